@@ -1,0 +1,161 @@
+"""What a workload driver provides. Drivers are pure: they never run anything themselves."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import ClassVar, Generic, Literal, TypeVar
+
+from fsbench.parsers.measurement import Measurement
+from fsbench.settings import Options, PositiveDuration, Settings
+from fsbench.shell import Shell
+from fsbench.tools import Tool
+
+
+class WorkloadSettings(Settings):
+    """One point on a workload's axes: each list in the matrix has been replaced by one of its values."""
+
+    options: Options = {}  # noqa: RUF012 (pydantic copies defaults)
+    duration: PositiveDuration | None = None
+    timeout: PositiveDuration | None = None
+    reuse: Literal["dataset"] | None = None
+
+
+@dataclass(frozen=True)
+class Step:
+    """A command, run as the login user in $FSBENCH_DIR. Its output goes to NAME.out and NAME.err in $FSBENCH_OUT.
+
+    A step that fails or passes its time limit fails the trial. What it leaves running in the background
+    lives on for later steps, and is killed when the trial ends.
+    """
+
+    name: str
+    arguments: Sequence[str]
+    # The phase that this step measures. The machine's counters are read around it.
+    phase: Literal["load", "run"] | None = None
+    # Text files to put in $FSBENCH_OUT first.
+    files: Mapping[str, str] = field(default_factory=dict)
+    # How long it should take, where that is known. The default time limit is derived from it.
+    seconds: float | None = None
+    # Run even after an earlier step has failed.
+    always: bool = False
+
+
+@dataclass(frozen=True)
+class Situation:
+    """What a driver's commands may depend on, besides its settings."""
+
+    seed: int
+    # There is no filesystem: work on $FSBENCH_DISK.
+    raw: bool = False
+
+
+@dataclass(frozen=True)
+class Storage:
+    """What a driver is told of a filesystem variant, to judge whether the pairing gives a true figure."""
+
+    raw: bool
+    compresses: bool
+    dax: bool
+
+
+@dataclass(frozen=True)
+class Output:
+    """What came back from a phase."""
+
+    # All files that the steps wrote to $FSBENCH_OUT, by name.
+    files: Mapping[str, str]
+    # The wall-clock time of the measured step.
+    seconds: float
+
+
+S = TypeVar("S", bound=WorkloadSettings)
+
+
+class Driver(ABC, Generic[S]):
+    """One piece of work: a workload's settings at one thread count.
+
+    Settings that make no sense raise BadSetting, from a validator or from `__init__`.
+    """
+
+    settings_type: ClassVar[type[WorkloadSettings]]
+    # The columns that `parse` fills through Measurement.extra.
+    extra_columns: ClassVar[Sequence[str]] = ()
+    # Settings whose value is recorded as a hash.
+    hashed_settings: ClassVar[Sequence[str]] = ()
+
+    def __init__(self, settings: S, threads: int | None) -> None:
+        """`threads` is None where the matrix does not state it."""
+        self.settings = settings
+        self.threads = threads or 1
+
+    # Planning
+
+    def recorded_params(self) -> Mapping[str, str]:
+        """Values for `param_NAME` columns, beside or in place of those that the matrix states."""
+        return {}
+
+    def dataset_bytes(self) -> int | None:
+        """The room that the data takes, at least."""
+        return None
+
+    def dataset_key(self) -> Hashable:
+        """Within a workload, equal keys mean that one `prepare` serves both. None: never share."""
+        return None
+
+    def is_read_only(self) -> bool:
+        """Whether a trial leaves the data as it was, so that trials share it even without `reuse`."""
+        return False
+
+    def is_rate_limited(self) -> bool:
+        """Whether the workload holds its own pace, which must not be taken for a device's cap."""
+        return False
+
+    def prepare_seconds(self) -> float:
+        """An estimate for `plan`. By default, the time to write the data at 200 MB/s."""
+        return (self.dataset_bytes() or 0) / 200e6
+
+    def trial_seconds(self) -> float | None:
+        """An estimate for `plan`; None where it cannot be known."""
+        return self.settings.duration
+
+    def warmup_seconds(self) -> float:
+        """How much of the measured step the tool leaves out of its figures."""
+        return 0
+
+    def unfit_for(self, storage: Storage) -> str:
+        """Why this pairing cannot give a true figure; empty if it can."""
+        return "only fio can drive a raw device" if storage.raw else ""
+
+    def warnings(self) -> Sequence[str]:
+        """What `plan` and `run` should say about these settings."""
+        return ()
+
+    # Once per host, before any disk is touched. Equal scripts run only once.
+
+    def tools(self) -> Sequence[Tool]:
+        return ()
+
+    def provision(self) -> Shell | None:
+        """A script that puts what the work needs in $FSBENCH_CACHE. Each `NAME=VERSION` line it prints is recorded."""
+        return None
+
+    def dry_run(self) -> Shell | None:
+        """A script, run in an empty scratch folder, that fails with the cause if the tool rejects the options."""
+        return None
+
+    # Running
+
+    def prepare(self, situation: Situation) -> Sequence[Step]:
+        """Steps that put the data on a fresh filesystem, once per set-up. Caches are dropped after them.
+
+        Where trials share the data, the one with the most threads prepares it and gets any `load` rows.
+        """
+        return ()
+
+    @abstractmethod
+    def trial(self, situation: Situation) -> Sequence[Step]:
+        """The steps of one trial, one of which measures the `run` phase."""
+
+    @abstractmethod
+    def parse(self, phase: str, output: Output) -> Measurement:
+        """Read a phase whose steps all succeeded. Set `failure` if the output shows that it went wrong."""

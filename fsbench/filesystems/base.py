@@ -1,0 +1,105 @@
+"""What a filesystem provides. Like drivers, filesystems only say which commands to run."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from typing import ClassVar, Generic, TypeVar
+
+from fsbench.errors import BadSetting
+from fsbench.settings import Settings
+from fsbench.shell import DIR, DISK, Shell, command
+from fsbench.tools import Tool
+
+
+class FilesystemSettings(Settings):
+    """One point on an entry's axes: each list in the matrix has been replaced by one of its values."""
+
+    after_mount: str = ""
+
+
+S = TypeVar("S", bound=FilesystemSettings)
+
+
+class Filesystem(Generic[S]):
+    """One variant. Its lines run in the set-up script, where `as_root COMMAND...` gives privilege.
+
+    Settings that make no sense raise BadSetting, from a validator or from `__init__`.
+    """
+
+    settings_type: ClassVar[type[FilesystemSettings]] = FilesystemSettings
+    needs_disk: ClassVar[bool] = True
+    # The workload gets the bare device.
+    raw: ClassVar[bool] = False
+
+    def __init__(self, type_name: str, settings: S) -> None:
+        self.type = type_name
+        self.settings = settings
+
+    def tools(self) -> Sequence[Tool]:
+        return ()
+
+    def minimum_bytes(self) -> int:
+        """The smallest disk that it is known to need."""
+        return 0
+
+    def compresses(self) -> bool:
+        return False
+
+    def uses_dax(self) -> bool:
+        return False
+
+    def create(self) -> Sequence[Shell]:
+        """Lines that make it on the blank $FSBENCH_DISK and mount it at $FSBENCH_DIR."""
+        return ()
+
+    def rehearse(self) -> Sequence[Shell]:
+        """`create` for a scratch loop device, where options are tried before a real disk is touched."""
+        return self.create()
+
+    def describe(self) -> Sequence[Shell]:
+        """Lines that print what is in effect beyond the mount table, such as the superblock."""
+        return ()
+
+    def empty_caches(self) -> Sequence[Shell]:
+        """Lines that run before each trial."""
+        return (Shell("drop_caches"),)
+
+    def destroy(self) -> Sequence[Shell]:
+        """Lines that undo `create`, however far it got. The disk's signatures are wiped after them."""
+        return (Shell("unmount"),)
+
+    def ignored_options(self, mounted: Sequence[str], description: str) -> Sequence[str]:
+        """What was asked for and is not in effect, given the mount table's options and `describe`'s output."""
+        return ()
+
+    def caveats(self, description: str, params: Mapping[str, str]) -> Mapping[str, str]:
+        """Flags, each with its cause, that this variant earns under a workload with these `param_` values."""
+        return {}
+
+
+class MkfsSettings(FilesystemSettings):
+    mkfs: str = ""
+    mount: str = ""
+
+
+class MkfsFilesystem(Filesystem[MkfsSettings]):
+    """Any type that `mkfs.TYPE` makes and `mount` mounts."""
+
+    settings_type = MkfsSettings
+
+    def __init__(self, type_name: str, settings: MkfsSettings) -> None:
+        super().__init__(type_name, settings)
+        try:
+            self.mkfs_options = shlex.split(settings.mkfs)
+        except ValueError as error:
+            raise BadSetting("mkfs", f"{settings.mkfs!r} cannot be split into words: {error}") from error
+        self.mount_options = [option.strip() for option in settings.mount.split(",") if option.strip()]
+
+    def mkfs_arguments(self) -> Sequence[str]:
+        return self.mkfs_options
+
+    def create(self) -> Sequence[Shell]:
+        options = ["-o", ",".join(self.mount_options)] if self.mount_options else []
+        return (
+            command("as_root", f"mkfs.{self.type}", *self.mkfs_arguments(), DISK),
+            command("as_root", "mount", "-t", self.type, *options, DISK, DIR),
+        )

@@ -1,0 +1,31 @@
+# shellcheck shell=bash
+# The far end of a Host. A request is a line "KIND LENGTH" and that many bytes of script.
+# A reply is the script's output, then "MARK STATUS ERRORS MARK", where MARK is $1.
+mark=$1
+unset BASH_ENV CDPATH
+export FSBENCH_CACHE=${FSBENCH_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/fsbench}
+export PATH=$PATH:/usr/local/sbin:/usr/sbin:/sbin
+# Bytes are counted as bytes, and tools print numbers and messages one way.
+export LC_ALL=C
+exec 3>&1
+
+as_root() {
+    if ((EUID == 0)); then "$@"; else sudo -n env PATH="$PATH" LC_ALL=C "$@"; fi
+}
+
+answer() {
+    local errors
+    errors=$(eval "$request" 2>&1 >&3 3>&-)
+    printf '%s%d %s%s' "$mark" $? "$errors" "$mark"
+}
+
+# Whatever login files printed ends here.
+printf '%s0 %s' "$mark" "$mark"
+while read -r kind length && read -r -N "$length" request; do
+    if [[ $kind == session ]]; then
+        eval "$request" </dev/null >/dev/null
+    else
+        # In the background and without descriptor 9, so that a lock held there ends with the connection.
+        answer </dev/null 9>&- &
+    fi
+done

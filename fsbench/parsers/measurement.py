@@ -1,0 +1,51 @@
+"""What a tool measured, in fsbench's units. A figure that the tool did not give is None."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass
+class Figures:
+    """One operation of one job. The fields are columns of results.csv."""
+
+    operation: str
+    job: str = ""
+    duration_s: float | None = None
+    ops: float | None = None
+    ops_per_s: float | None = None
+    bytes_per_s: float | None = None
+    lat_mean_us: float | None = None
+    lat_p50_us: float | None = None
+    lat_p95_us: float | None = None
+    lat_p99_us: float | None = None
+    lat_p999_us: float | None = None
+    lat_max_us: float | None = None
+    errors: float | None = None
+
+
+@dataclass
+class Interval:
+    """One reporting interval, which ends `time_s` into the phase. The fields are columns of timeseries.csv."""
+
+    time_s: float
+    operation: str
+    job: str = ""
+    ops_per_s: float | None = None
+    bytes_per_s: float | None = None
+    lat_mean_us: float | None = None
+    lat_p95_us: float | None = None
+    lat_p99_us: float | None = None
+
+
+@dataclass
+class Measurement:
+    """One phase of one trial. Each job has an `all` entry among its figures, unless the phase failed."""
+
+    phase: str = "run"
+    figures: list[Figures] = field(default_factory=list)
+    intervals: list[Interval] = field(default_factory=list)
+    failure: str = ""
+    warnings: list[str] = field(default_factory=list)
+    # Further numeric columns for the `all` rows, from the driver's `extra_columns`.
+    extra: dict[str, float] = field(default_factory=dict)
+    # Columns that the output itself states, such as `threads` or `param_bs`; `import` keeps them.
+    stated: dict[str, str] = field(default_factory=dict)

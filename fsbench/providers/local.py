@@ -1,0 +1,13 @@
+"""The machine that fsbench runs on."""
+
+from fsbench.hosts.host import Host
+from fsbench.hosts.local import LocalTransport
+from fsbench.providers.base import Machine, RunContext
+from fsbench.providers.own_disks import OwnMachines, OwnMachineSettings
+
+
+class Local(OwnMachines[OwnMachineSettings]):
+    settings_type = OwnMachineSettings
+
+    def acquire(self, slot: int, run: RunContext) -> Machine:
+        return Machine(Host(LocalTransport()), self.disks(), install=self.settings.install)
