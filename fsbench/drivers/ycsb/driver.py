@@ -1,0 +1,154 @@
+"""Runs YCSB's client, and judges its output, since its exit status says nothing."""
+
+from collections.abc import Hashable, Mapping, Sequence
+
+from fsbench.drivers.base import Output, Situation, Step
+from fsbench.drivers.mongodb.driver import JOURNAL_BYTES, OVERHEAD_SECONDS, PORT, MongoDriver, MongoSettings
+from fsbench.drivers.ycsb.installation import installation
+from fsbench.drivers.ycsb.overall import add_overall_percentiles
+from fsbench.drivers.ycsb.properties import Properties
+from fsbench.errors import BadSetting
+from fsbench.parsers.measurement import Measurement
+from fsbench.parsers.ycsb import parse_ycsb
+from fsbench.shell import OUT, Shell, command, script, word
+from fsbench.tools import Tool
+
+_DATABASE = "ycsb"
+_JVM_OPTIONS = (
+    # No collector threads beside mongod's, and a small heap, which leaves the memory to the page cache.
+    "-XX:+UseSerialGC",
+    "-Xmn64m",
+    "-XX:-UsePerfData",
+    "-Duser.language=en",
+    "-Duser.country=US",
+)
+_INSIST_ON_SUMMARY = Shell(
+    "grep -qF '[OVERALL]' ycsb.out || { grep -im 1 exception ycsb.out || tail -n 3 ycsb.out; exit 1; } >&2"
+)
+# For `plan`.
+_OPERATIONS_PER_SECOND = 10_000
+
+
+class YcsbSettings(MongoSettings):
+    ycsb_home: str | None = None
+
+
+class Ycsb(MongoDriver):
+    settings_type = YcsbSettings
+
+    def __init__(self, settings: YcsbSettings, threads: int | None) -> None:
+        super().__init__(settings, threads)
+        self._properties = Properties(settings.options, settings.duration, self.threads)
+        self.write_concern = self._properties.stated.write_concern()
+        self._home = settings.ycsb_home
+        if self._home is not None and (not self._home.startswith("/") or ":" in self._home):
+            raise BadSetting("ycsb_home", f"{self._home!r} is not an absolute path without a colon")
+        if self._home and self._properties.needs_timed_workload():
+            raise BadSetting(
+                "ycsb_home",
+                "YCSB sizes the zipfian key space of a workload with inserts from the operation count",
+                "State `operationcount`, or remove `ycsb_home`.",
+            )
+        self._ycsb = installation(self._home)
+
+    def run_seconds(self) -> float | None:
+        return self._properties.seconds
+
+    def trial_seconds(self) -> float | None:
+        operations, target = self._properties.operations, self._properties.target
+        if operations and target and not self.run_seconds():
+            return operations / target + OVERHEAD_SECONDS
+        return super().trial_seconds()
+
+    def recorded_params(self) -> Mapping[str, str]:
+        defaults = {
+            "workload": self._properties.workload,
+            "recordcount": str(self._properties.records),
+            "write_concern": self.write_concern.value,
+        }
+        return {**super().recorded_params(), **self._properties.stated.unstated(defaults)}
+
+    def dataset_bytes(self) -> int:
+        return self._properties.loaded * self._properties.record_bytes + JOURNAL_BYTES
+
+    def dataset_key(self) -> Hashable:
+        # A second run's inserts would collide with the first one's.
+        if self._properties.shares["insert"]:
+            return None
+        return (*self._properties.for_load().items(), self.write_concern, self.mongod.key(), self._home)
+
+    def is_rate_limited(self) -> bool:
+        return self._properties.target is not None
+
+    def prepare_seconds(self) -> float:
+        return self._properties.loaded / _OPERATIONS_PER_SECOND + OVERHEAD_SECONDS
+
+    def warnings(self) -> Sequence[str]:
+        found = [*super().warnings(), *self._properties.warnings()]
+        if self.settings.reuse and self.dataset_key() is None:
+            found.append("this workload adds records, so each trial loads afresh in spite of `reuse`")
+        return found
+
+    def tools(self) -> Sequence[Tool]:
+        return (*super().tools(), *self._ycsb.tools)
+
+    def provision(self) -> Shell:
+        return script(super().provision(), self._ycsb.provision())
+
+    def dry_run(self) -> Shell:
+        # One operation against YCSB's dummy database: a summary shows that the properties were accepted.
+        properties = self._properties.for_run() | {"operationcount": "1", "hdrhistogram.fileoutput": "false"}
+        properties |= {"recordcount": "100", "insertstart": "0", "insertcount": "100", "target": "0"}
+        client = self._client("site.ycsb.BasicDB", properties | {"basicdb.verbose": "false"}, "-t")
+        return script(super().dry_run(), Shell(f"{command(*client)} >ycsb.out 2>&1"), _INSIST_ON_SUMMARY)
+
+    def prepare(self, situation: Situation) -> Sequence[Step]:
+        client = self._mongodb_client("-load", self._properties.for_load())
+        return self.phase_steps("load", client, expect=(_DATABASE, self._properties.loaded))
+
+    def trial(self, situation: Situation) -> Sequence[Step]:
+        return self.phase_steps("run", self._mongodb_client("-t", self._properties.for_run()))
+
+    def parse_client(self, phase: str, output: Output) -> Measurement:
+        measurement = parse_ycsb(output.files[f"{phase}.err"] + output.files[f"{phase}.out"])
+        if not measurement.failure:
+            measurement.failure = self._shortfall(phase, measurement)
+        if not measurement.failure:
+            add_overall_percentiles(measurement, output.files)
+        return measurement
+
+    def _shortfall(self, phase: str, measurement: Measurement) -> str:
+        """A thread that dies of an exception leaves a summary that looks sound."""
+        [overall] = [figures for figures in measurement.figures if figures.operation == "all"]
+        done, lasted = overall.ops or 0, overall.duration_s or 0
+        operations = self._properties.loaded if phase == "load" else self._properties.operations
+        seconds = None if phase == "load" else self._properties.seconds
+        if done and (done == operations or (seconds and lasted >= seconds - 1)):
+            return ""
+        return f"YCSB stopped early, after {done:.0f} operations in {lasted:.1f}s; see {phase}.err"
+
+    def _mongodb_client(self, mode: str, properties: Mapping[str, str]) -> list[str]:
+        # The default pool of 100 would make further threads queue.
+        options = f"{self.write_concern.url_options()}&maxPoolSize={max(self.threads, 100)}"
+        ours = {
+            "mongodb.url": word("mongodb://127.0.0.1:", PORT, f"/{_DATABASE}?{options}"),
+            "hdrhistogram.output.path": word(OUT, "/"),
+        }
+        return self._client(
+            self._ycsb.binding, {**properties, **ours}, mode, "-s", "-threads", str(self.threads)
+        )
+
+    def _client(self, binding: str, properties: Mapping[str, str], *arguments: str) -> list[str]:
+        return [
+            *(
+                "java",
+                *_JVM_OPTIONS,
+                "-cp",
+                self._ycsb.class_path(),
+                "site.ycsb.Client",
+                "-db",
+                binding,
+                *arguments,
+            ),
+            *(each for name, value in properties.items() for each in ("-p", word(f"{name}=", value))),
+        ]

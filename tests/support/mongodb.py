@@ -1,0 +1,85 @@
+"""Runs a MongoDB driver's scripts and steps against a real mongod, without a disk or the rest of a run."""
+
+import os
+import subprocess
+import time
+from pathlib import Path
+
+from fsbench.drivers import DRIVERS
+from fsbench.drivers.base import Output, Situation
+from fsbench.shell import command
+
+# Each test has a cache of its own, but installing MongoDB and YCSB for each would take too long.
+TOOLS = Path.home() / ".cache" / "fsbench-tests" / "mongodb"
+
+
+def share_tools(cache):
+    TOOLS.mkdir(parents=True, exist_ok=True)
+    Path(cache).mkdir(parents=True, exist_ok=True)
+    Path(cache, "mongodb").symlink_to(TOOLS)
+
+
+def make_driver(name, threads=1, **settings):
+    """Options are turned into text, as the matrix loader hands them over."""
+    for key in ("options", "mongod"):
+        settings[key] = {option: str(value) for option, value in settings.get(key, {}).items()}
+    kind = DRIVERS.find(name)
+    return kind(kind.settings_type.model_validate(settings), threads)
+
+
+def bash(script, cwd=None, **variables):
+    environment = os.environ | {name: str(value) for name, value in variables.items()}
+    return subprocess.run(
+        ["bash"], input=script, cwd=cwd, env=environment, capture_output=True, text=True, check=False
+    )
+
+
+class StepFailed(Exception):
+    pass
+
+
+class Bench:
+    """One data folder, and an output folder for each phase."""
+
+    def __init__(self, folder, driver):
+        self.driver = driver
+        self.data = folder / "data"
+        self.data.mkdir(parents=True)
+        self.out = None
+        self._phases = 0
+        provided = bash(driver.provision())
+        assert provided.returncode == 0, provided.stderr
+
+    def load(self, **hooks):
+        return self._phase("load", self.driver.prepare(Situation(seed=1)), hooks)
+
+    def run(self, **hooks):
+        return self._phase("run", self.driver.trial(Situation(seed=1)), hooks)
+
+    def _phase(self, phase, steps, hooks):
+        """A hook is named after a step, with `_` for `-`, and is called before it."""
+        self._phases += 1
+        self.out = self.data.with_name(f"out-{self._phases}")
+        self.out.mkdir()
+        failures, seconds = [], 0
+        try:
+            for step in steps:
+                if not failures and not step.always:
+                    hooks.get(step.name.replace("-", "_"), lambda: None)()
+                    began = time.monotonic()
+                    failures += self._step(step)
+                    seconds = time.monotonic() - began if step.phase else seconds
+        finally:
+            failures += [failure for step in steps if step.always for failure in self._step(step)]
+        if failures:
+            raise StepFailed(failures[0])
+        return self.driver.parse(
+            phase, Output({file.name: file.read_text() for file in self.out.iterdir()}, seconds)
+        )
+
+    def _step(self, step):
+        for name, text in step.files.items():
+            (self.out / name).write_text(text)
+        line = f'{command(*step.arguments)} >"$FSBENCH_OUT/{step.name}.out" 2>"$FSBENCH_OUT/{step.name}.err"'
+        failed = bash(line, self.data, FSBENCH_OUT=self.out, FSBENCH_DIR=self.data).returncode
+        return [(self.out / f"{step.name}.err").read_text()] if failed else []
