@@ -42,3 +42,7 @@ def lower_keys(value: Any) -> Any:
 def is_on(value: str | None) -> bool:
     """Whether a tool's switch is set, in any of its usual spellings or by its bare name."""
     return value is not None and value.lower() not in ("0", "off", "no", "false")
+
+
+def as_list(value: Any) -> Any:
+    return value if isinstance(value, list) else [value]

@@ -1,6 +1,7 @@
 """The one way in which text enters a shell script: as quoted words."""
 
 import shlex
+from functools import cache
 from importlib.resources import files
 
 
@@ -23,10 +24,16 @@ def command(*arguments: object) -> Shell:
     return Shell(" ".join(map(quote, arguments)))
 
 
+def on_host(path: str) -> Shell:
+    """A path in which a leading ~/ is the login user's home on the host."""
+    return word(Shell('"$HOME"'), path[1:]) if path.startswith("~/") else quote(path)
+
+
 def script(*lines: Shell) -> Shell:
     return Shell("\n".join(lines))
 
 
+@cache
 def packaged(package: str, name: str) -> Shell:
     """A shell file that ships with fsbench."""
     return Shell(files(package).joinpath(name).read_text(encoding="utf-8"))

@@ -14,7 +14,7 @@ from fsbench.tools import Tool
 class WorkloadSettings(Settings):
     """One point on a workload's axes: each list in the matrix has been replaced by one of its values."""
 
-    options: Options = {}  # noqa: RUF012 (pydantic copies defaults)
+    options: Options = {}
     duration: PositiveDuration | None = None
     timeout: PositiveDuration | None = None
     reuse: Literal["dataset"] | None = None
@@ -38,6 +38,7 @@ class Step:
     seconds: float | None = None
     # Run even after an earlier step has failed.
     always: bool = False
+    as_root: bool = False
 
 
 @dataclass(frozen=True)
@@ -118,6 +119,9 @@ class Driver(ABC, Generic[S]):
         """An estimate for `plan`; None where it cannot be known."""
         return self.settings.duration
 
+    def writes_compressible_data(self) -> bool:
+        return False
+
     def warmup_seconds(self) -> float:
         """How much of the measured step the tool leaves out of its figures."""
         return 0
@@ -159,3 +163,15 @@ class Driver(ABC, Generic[S]):
     @abstractmethod
     def parse(self, phase: str, output: Output) -> Measurement:
         """Read a phase whose steps all succeeded. Set `failure` if the output shows that it went wrong."""
+
+
+def report_interval(seconds: float | None, shortest: float) -> float:
+    """Enough points to show a trend in a short trial, and not too many in a long one."""
+    if seconds is None:
+        return 1
+    return max(shortest, round(seconds / 10, 1)) if seconds < 10 else 1 if seconds < 1000 else 10
+
+
+def filling_seconds(size: int) -> float:
+    """How long a slow disk needs to take this much data."""
+    return size / 5e6

@@ -9,6 +9,8 @@ FILESYSTEMS: Registry[type[Filesystem[Any]]] = Registry(
     "fsbench.filesystems",
     {
         "ext4": "fsbench.filesystems.ext4:Ext4",
+        "ext3": "fsbench.filesystems.ext4:Ext4",
+        "ext2": "fsbench.filesystems.ext4:Ext4",
         "xfs": "fsbench.filesystems.xfs:Xfs",
         "btrfs": "fsbench.filesystems.btrfs:Btrfs",
         "zfs": "fsbench.filesystems.zfs:Zfs",

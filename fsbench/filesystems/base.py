@@ -1,12 +1,10 @@
 """What a filesystem provides. Like drivers, filesystems only say which commands to run."""
 
-import shlex
 from collections.abc import Mapping, Sequence
 from typing import ClassVar, Generic, TypeVar
 
-from fsbench.errors import BadSetting
 from fsbench.settings import Settings
-from fsbench.shell import DIR, DISK, Shell, command
+from fsbench.shell import Shell
 from fsbench.tools import Tool
 
 
@@ -47,6 +45,14 @@ class Filesystem(Generic[S]):
     def uses_dax(self) -> bool:
         return False
 
+    def directory(self) -> Shell:
+        """What $FSBENCH_DIR is set to."""
+        return Shell('"$state/mnt"')
+
+    def existing_path(self) -> Shell | None:
+        """Where the data goes, for a variant that needs no disk."""
+        return None
+
     def create(self) -> Sequence[Shell]:
         """Lines that make it on the blank $FSBENCH_DISK and mount it at $FSBENCH_DIR."""
         return ()
@@ -74,32 +80,3 @@ class Filesystem(Generic[S]):
     def caveats(self, description: str, params: Mapping[str, str]) -> Mapping[str, str]:
         """Flags, each with its cause, that this variant earns under a workload with these `param_` values."""
         return {}
-
-
-class MkfsSettings(FilesystemSettings):
-    mkfs: str = ""
-    mount: str = ""
-
-
-class MkfsFilesystem(Filesystem[MkfsSettings]):
-    """Any type that `mkfs.TYPE` makes and `mount` mounts."""
-
-    settings_type = MkfsSettings
-
-    def __init__(self, type_name: str, settings: MkfsSettings) -> None:
-        super().__init__(type_name, settings)
-        try:
-            self.mkfs_options = shlex.split(settings.mkfs)
-        except ValueError as error:
-            raise BadSetting("mkfs", f"{settings.mkfs!r} cannot be split into words: {error}") from error
-        self.mount_options = [option.strip() for option in settings.mount.split(",") if option.strip()]
-
-    def mkfs_arguments(self) -> Sequence[str]:
-        return self.mkfs_options
-
-    def create(self) -> Sequence[Shell]:
-        options = ["-o", ",".join(self.mount_options)] if self.mount_options else []
-        return (
-            command("as_root", f"mkfs.{self.type}", *self.mkfs_arguments(), DISK),
-            command("as_root", "mount", "-t", self.type, *options, DISK, DIR),
-        )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from fsbench.errors import FsbenchError, HostLost
 from fsbench.hosts.transport import Stream, Transport
-from fsbench.shell import Shell, packaged
+from fsbench.shell import Shell, packaged, script
 
 _LOGIN_SECONDS = 60
 
@@ -65,11 +65,10 @@ class Host:
             stream.close()
 
     def _connect(self) -> Stream:
-        stream = self._stream = self.transport.open(
-            ["bash", "--norc", "-c", packaged("fsbench.hosts", "serve.sh"), "fsbench-host", self._mark]
-        )
+        server = script(packaged("fsbench.hosts", "environment.sh"), packaged("fsbench.hosts", "serve.sh"))
+        stream = self._stream = self.transport.open(["bash", "--norc", "-c", server, "fsbench-host", self._mark])
         self._read_reply(stream, _LOGIN_SECONDS)
-        stream.send(b"".join(_request("session", script) for script in self._session))
+        stream.send(b"".join(_request("session", kept) for kept in self._session))
         return stream
 
     def _read_reply(self, stream: Stream, timeout: float) -> Reply:

@@ -2,16 +2,7 @@
 # The far end of a Host. A request is a line "KIND LENGTH" and that many bytes of script.
 # A reply is the script's output, then "MARK STATUS ERRORS MARK", where MARK is $1.
 mark=$1
-unset BASH_ENV CDPATH
-export FSBENCH_CACHE=${FSBENCH_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/fsbench}
-export PATH=$PATH:/usr/local/sbin:/usr/sbin:/sbin
-# Bytes are counted as bytes, and tools print numbers and messages one way.
-export LC_ALL=C
 exec 3>&1
-
-as_root() {
-    if ((EUID == 0)); then "$@"; else sudo -n env PATH="$PATH" LC_ALL=C "$@"; fi
-}
 
 answer() {
     local errors

@@ -11,7 +11,7 @@ from pydantic import BeforeValidator, Field
 
 from fsbench.errors import FsbenchError
 from fsbench.hosts.host import Host
-from fsbench.settings import Settings, Size
+from fsbench.settings import Duration, Settings, Size
 
 RaidLevel = Annotated[
     Literal[0, 1, 10], BeforeValidator(lambda level: int(level) if str(level).isdecimal() else level)
@@ -21,6 +21,8 @@ RaidLevel = Annotated[
 class TargetSettings(Settings):
     raid: RaidLevel | None = None
     usd_per_hour: Annotated[float, Field(ge=0)] | None = None
+    # How long a silent machine is waited for, before its work moves to the others.
+    reconnect_timeout: Duration = 300
 
 
 class LoopDisk(Settings):
@@ -83,6 +85,7 @@ class Provider(ABC, Generic[T]):
     settings_type: ClassVar[type[TargetSettings]]
     # Whether `acquire` creates something that costs money, and so needs consent.
     creates_machines: ClassVar[bool] = False
+    is_local: ClassVar[bool] = False
 
     def __init__(self, name: str, settings: T) -> None:
         """Touches nothing. Settings that make no sense raise BadSetting."""

@@ -8,6 +8,7 @@ from fsbench.providers.own_disks import OwnMachines, OwnMachineSettings
 
 class Local(OwnMachines[OwnMachineSettings]):
     settings_type = OwnMachineSettings
+    is_local = True
 
     def acquire(self, slot: int, run: RunContext) -> Machine:
         return Machine(Host(LocalTransport()), self.disks(), install=self.settings.install)

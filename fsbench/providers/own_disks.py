@@ -1,12 +1,13 @@
 """Settings shared by the targets whose machines the user already has."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, TypeVar
 
 from pydantic import BeforeValidator, Discriminator, Field, Tag
 
 from fsbench.errors import BadSetting
 from fsbench.providers.base import Device, Disk, LoopDisk, Provider, TargetSettings
+from fsbench.settings import as_list
 
 _Disk = Annotated[
     Annotated[str, Tag("<device>")] | Annotated[LoopDisk, Tag("<loop>")],
@@ -14,12 +15,8 @@ _Disk = Annotated[
 ]
 
 
-def as_list(value: Any) -> Any:
-    return value if isinstance(value, list) else [value]
-
-
 class OwnMachineSettings(TargetSettings):
-    disks: Annotated[list[_Disk], BeforeValidator(as_list), Field(min_length=1)] = [LoopDisk()]  # noqa: RUF012
+    disks: Annotated[list[_Disk], BeforeValidator(as_list), Field(min_length=1)] = [LoopDisk()]
     install: bool = False
 
 

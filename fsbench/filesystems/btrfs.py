@@ -1,0 +1,32 @@
+"""btrfs."""
+
+from collections.abc import Mapping, Sequence
+
+from fsbench.filesystems.mkfs import MkfsFilesystem
+from fsbench.filesystems.mount_options import Dialect
+from fsbench.settings import is_on
+from fsbench.shell import DISK, Shell, command
+from fsbench.tools import Tool
+
+
+class Btrfs(MkfsFilesystem):
+    supports_dax = False
+    dialect = Dialect(
+        respelled={"discard": "discard=sync", "space_cache=v1": "space_cache"},
+        unlisted="datacow|datasum|barrier|treelog|acl|no(autodefrag|discard|flushoncommit|enospc_debug|ssd_spread)"
+        r"|compress(-force)?=(no|none)|commit=(0|30)|max_inline=2048|thread_pool=\d+|fatal_errors=bug",
+    )
+
+    def tools(self) -> Sequence[Tool]:
+        return (Tool("mkfs.btrfs", "btrfs-progs", "btrfs-progs"),)
+
+    def mkfs_arguments(self) -> Sequence[str]:
+        return (*self.label_arguments(), *self.mkfs_options)
+
+    def describe(self) -> Sequence[Shell]:
+        return (command("as_root", "btrfs", "inspect-internal", "dump-super", DISK),)
+
+    def caveats(self, description: str, params: Mapping[str, str]) -> Mapping[str, str]:
+        if self.compresses() and is_on(params.get("direct")):
+            return {"option_ignored": "btrfs does not do direct I/O and compression together"}
+        return {}

@@ -1,0 +1,59 @@
+"""ext4, and its elders."""
+
+import re
+from collections.abc import Sequence
+
+from fsbench.filesystems.mkfs import MkfsFilesystem
+from fsbench.filesystems.mount_options import Dialect
+from fsbench.shell import DISK, Shell, command
+from fsbench.tools import Tool
+
+# Left lazy, the kernel zeroes inode tables in the background, under the measurement.
+_EAGER = "lazy_itable_init=0,lazy_journal_init=0"
+
+
+class Ext4(MkfsFilesystem):
+    dialect = Dialect(
+        respelled={
+            "dioread_lock": "nodioread_nolock",
+            "barrier=0": "nobarrier",
+            "barrier=1": "barrier",
+            "auto_da_alloc=0": "noauto_da_alloc",
+            "auto_da_alloc=1": "auto_da_alloc",
+            "bsdgroups": "grpid",
+            "sysvgroups": "nogrpid",
+            "no_mbcache": "nombcache",
+            "commit=0": "commit=5",
+        },
+        unlisted=r"journal_ioprio=\d|mb_optimize_scan=\d|data_err=ignore|(no)?prefetch_block_bitmaps",
+    )
+
+    def tools(self) -> Sequence[Tool]:
+        return (Tool(f"mkfs.{self.type}", "e2fsprogs", "e2fsprogs", version=("-V",)),)
+
+    def mkfs_arguments(self) -> Sequence[str]:
+        # mke2fs heeds only its last -E, so the user's extended options and ours go into one.
+        extended, others = [_EAGER], []
+        words = iter(self.mkfs_options)
+        for word in words:
+            if match := re.fullmatch(r"(-[cDFjnqSv]*)E(.*)", word):
+                others += [match[1]] if match[1] != "-" else []
+                extended.append(match[2] or next(words, ""))
+            else:
+                others.append(word)
+        # DAX needs blocks as large as a page, and mke2fs gives small disks smaller ones.
+        blocks = ("-b", "4096") if self.uses_dax() else ()
+        return (*self.label_arguments(), *blocks, *others, "-E", ",".join(extended))
+
+    def describe(self) -> Sequence[Shell]:
+        return (
+            command("as_root", "dumpe2fs", "-h", DISK),
+            # Unlike the mount table, this lists the defaults too.
+            Shell('echo "All options: $(paste -s -d , "/proc/fs/ext4/${FSBENCH_DISK##*/}/options")"'),
+        )
+
+    def ignored_options(self, mounted: Sequence[str], description: str) -> Sequence[str]:
+        full_list = re.search(r"^All options: (.+)$", description, re.MULTILINE)
+        if not full_list:
+            return Dialect(self.dialect.respelled).ignored(self.mount_options, mounted)
+        return super().ignored_options([*mounted, *full_list[1].split(",")], description)

@@ -1,0 +1,47 @@
+"""XFS."""
+
+from collections.abc import Sequence
+
+from fsbench.errors import BadSetting
+from fsbench.filesystems.mkfs import MkfsFilesystem, MkfsSettings
+from fsbench.filesystems.mount_options import Dialect
+from fsbench.shell import DIR, Shell, command
+from fsbench.tools import Tool
+from fsbench.units import MIB
+
+_REMOVED_IN = {"barrier": "4.19", "nobarrier": "4.19", "delaylog": "4.0", "nodelaylog": "4.0"}
+
+
+class Xfs(MkfsFilesystem):
+    dialect = Dialect(
+        respelled={
+            "bsdgroups": "grpid",
+            "sysvgroups": "nogrpid",
+            "quota": "usrquota",
+            "uquota": "usrquota",
+            "gquota": "grpquota",
+            "pquota": "prjquota",
+            "qnoenforce": "uqnoenforce",
+        },
+        unlisted="nodiscard|nolargeio|nogrpid|noikeep|attr2",
+    )
+
+    def __init__(self, type_name: str, settings: MkfsSettings) -> None:
+        super().__init__(type_name, settings)
+        for option in self.mount_options:
+            if version := _REMOVED_IN.get(option):
+                raise BadSetting("mount", f"XFS lost the option {option!r} in Linux {version}", "remove it")
+
+    def tools(self) -> Sequence[Tool]:
+        return (Tool("mkfs.xfs", "xfsprogs", "xfsprogs", version=("-V",)),)
+
+    def minimum_bytes(self) -> int:
+        return 300 * MIB
+
+    def mkfs_arguments(self) -> Sequence[str]:
+        # Older kernels refuse DAX together with reflink, which is on by default.
+        reflink = ("-m", "reflink=0") if self.uses_dax() and "reflink" not in self.settings.mkfs else ()
+        return (*self.label_arguments(), *reflink, *self.mkfs_options)
+
+    def describe(self) -> Sequence[Shell]:
+        return (command("as_root", "xfs_info", DIR),)

@@ -1,0 +1,1 @@
+"""From a YAML matrix to the cells that it names."""

@@ -1,0 +1,124 @@
+"""Loads a matrix, and checks all that can be checked without a host."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from fsbench.errors import BadInput, BadSetting
+from fsbench.matrix.axes import Entry, axis_values
+from fsbench.matrix.cells import pair_up
+from fsbench.matrix.document import Map, parse_yaml, place_of, read_limited, with_setting
+from fsbench.matrix.model import Matrix
+from fsbench.matrix.targets import check_room, make_target
+from fsbench.matrix.top_level import TopLevel
+from fsbench.matrix.validation import under, validate
+from fsbench.matrix.variants import expand_variants
+from fsbench.matrix.works import Workload, thread_counts
+
+MAX_CELLS = 200_000
+
+
+def load_matrix(path: Path, assignments: Sequence[str] = ()) -> Matrix:
+    root = parse_yaml(read_limited(path), str(path))
+    if not isinstance(root, Map):
+        raise BadInput(
+            f"{path} is not a matrix", "it needs `filesystems` and `workloads`; see `fsbench init`"
+        )
+    for assignment in assignments:
+        root = with_setting(root, assignment)
+    return _located(root, path.stem, lambda name: _read_text(path.parent / Path(name).expanduser()))
+
+
+def reload_matrix(document: Mapping[str, Any], files: Mapping[str, str], name: str, source: str) -> Matrix:
+    """The matrix of an earlier run, from its `document` and `files`."""
+    return _located(
+        parse_yaml(json.dumps(document, ensure_ascii=False), source, False), name, files.__getitem__
+    )
+
+
+def _read_text(path: Path) -> str:
+    try:
+        return "\n".join(read_limited(path).decode("utf-8-sig").splitlines()) + "\n"
+    except UnicodeDecodeError:
+        raise ValueError(f"{path} is not UTF-8 text; save it as that") from None
+    except BadInput as error:
+        raise ValueError(error.message) from error
+
+
+def _locate(root: Map, fault: BadSetting) -> BadInput:
+    key = f" {'.'.join(fault.key)}:" if fault.key else ""
+    return BadInput(f"{place_of(root, fault.key)}:{key} {fault.message}", fault.hint)
+
+
+def _located(root: Map, default_name: str, read_file: Callable[[str], str]) -> Matrix:
+    try:
+        return _build(root, default_name, read_file)
+    except BadSetting as fault:
+        raise _locate(root, fault) from fault
+
+
+def _build(root: Map, default_name: str, read_file: Callable[[str], str]) -> Matrix:
+    top = validate(TopLevel, root)
+    for section in ("filesystems", "workloads", "targets"):
+        _check_names(section, getattr(top, section))
+    threads = thread_counts(None if top.threads is None else axis_values(("threads",), top.threads))
+    entries, workloads, targets = {}, [], {}
+    for name, written in top.filesystems.items():
+        with under("filesystems", name):
+            entries[name] = Entry(written)
+    for name, written in top.workloads.items():
+        with under("workloads", name):
+            workloads.append(Workload(name, written, threads))
+    cells = len(top.targets) * sum(e.count() for e in entries.values()) * sum(w.count() for w in workloads)
+    if cells > MAX_CELLS:
+        count = f"{cells:,}" if cells < 10**15 else "far too many"
+        raise BadSetting(
+            (), f"the axes multiply to {count} cells; the limit is {MAX_CELLS:,}", "split the matrix"
+        )
+    for name, written in top.targets.items():
+        with under("targets", name):
+            targets[name] = make_target(name, written)
+
+    files: dict[str, str] = {}
+
+    def remember_file(name: str) -> str:
+        if name not in files:
+            files[name] = read_file(name)
+        return files[name]
+
+    variants = expand_variants(entries)
+    works = []
+    for workload in workloads:
+        with under("workloads", workload.name):
+            works += workload.works(remember_file)
+    comparisons, left_out = pair_up(list(targets), variants, works, top.exclude)
+    if not comparisons:
+        reasons = (
+            "; ".join(dict.fromkeys(reason for _, _, reason in left_out)) or "`exclude` removes them all"
+        )
+        raise BadSetting((), f"no cell is left to run: {reasons}")
+    check_room(targets, comparisons)
+    return Matrix(
+        name=top.name or default_name,
+        targets=targets,
+        variants=variants,
+        works=works,
+        comparisons=comparisons,
+        left_out=left_out,
+        repeats=top.repeats,
+        metrics=top.metrics,
+        threshold=top.threshold,
+        budget=top.budget,
+        seed=top.seed,
+        document=root,
+        files=files,
+        locate=partial(_locate, root),
+    )
+
+
+def _check_names(section: str, entries: Mapping[str, Any]) -> None:
+    for name in entries:
+        if not name.strip() or not name.isprintable():
+            raise BadSetting(section, f"{name!r} cannot be a name", "use printable text on one line")

@@ -1,0 +1,88 @@
+"""The keys at the top of a matrix."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, WithJsonSchema, model_validator
+
+from fsbench.results.columns import DEFAULT_METRICS, DEFAULT_THRESHOLD, METRICS
+from fsbench.settings import Count, Settings, Share, as_list
+from fsbench.units import parse_duration
+
+MAX_REPEATS = 1_000_000
+
+
+class Repeats(Settings):
+    min: Annotated[Count, Field(le=MAX_REPEATS)] = 4
+    max: Annotated[Count, Field(le=MAX_REPEATS)] = 20
+    precision: Share = 0.03
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.min > self.max:
+            raise ValueError(f"min ({self.min}) is above max ({self.max}); state both")
+        return self
+
+    @property
+    def stopping(self) -> Literal["fixed", "adaptive"]:
+        return "fixed" if self.min == self.max else "adaptive"
+
+
+class Budget(Settings):
+    seconds: Annotated[float, Field(gt=0)] | None = None
+    usd: Annotated[float, Field(gt=0)] | None = None
+
+
+def _fixed_repeats(written: Any) -> Any:
+    if not isinstance(written, str):
+        return written
+    if not re.fullmatch(r"\d{1,7}", written) or not 1 <= int(written) <= MAX_REPEATS:
+        raise ValueError(
+            f"expected a number from 1 to {MAX_REPEATS:,}, or {{min: 4, max: 20, precision: 3%}}, not {written!r}"
+        )
+    return {"min": written, "max": written}
+
+
+def _budget(written: Any) -> dict[str, float]:
+    if dollars := re.fullmatch(r"\$\s*(\d{1,9}(?:\.\d{1,2})?)", str(written).strip()):
+        return {"usd": float(dollars[1])}
+    try:
+        return {"seconds": parse_duration(str(written))}
+    except ValueError:
+        raise ValueError(f"expected a time such as 8h or dollars such as $20, not {written!r}") from None
+
+
+def _metrics(written: Any) -> Any:
+    names = list(dict.fromkeys(str(name).lower() for name in as_list(written)))
+    if unknown := [name for name in names if name not in METRICS]:
+        raise ValueError(f"{unknown[0]!r} cannot get a verdict; the choices are: {', '.join(METRICS)}")
+    return names
+
+
+def _entries(written: Any) -> Any:
+    if isinstance(written, dict):
+        return written
+    names = as_list(written)
+    if not all(isinstance(name, str) and name for name in names):
+        raise ValueError("expected a list of names such as [ext4, xfs], or a map from names to settings")
+    if len(set(names)) < len(names):
+        raise ValueError(
+            "a name stands twice; to compare a filesystem with itself write {a: {type: ext4}, b: ...}"
+        )
+    return dict.fromkeys(names, "")
+
+
+class TopLevel(Settings):
+    name: str = ""
+    filesystems: Annotated[dict[str, Any], BeforeValidator(_entries), Field(min_length=1)]
+    workloads: Annotated[dict[str, Any], Field(min_length=1)]
+    threads: Any = None
+    targets: Annotated[dict[str, Any], Field(min_length=1)] = {"local": {"provider": "local"}}
+    exclude: Annotated[list[dict[str, Any]], BeforeValidator(lambda rules: as_list(rules or []))] = []
+    repeats: Annotated[Repeats, BeforeValidator(_fixed_repeats)] = Field(default_factory=Repeats)
+    metrics: Annotated[list[str], BeforeValidator(_metrics), Field(min_length=1)] = list(DEFAULT_METRICS)
+    threshold: Share = DEFAULT_THRESHOLD
+    budget: Annotated[Budget, BeforeValidator(_budget), WithJsonSchema({"type": "string"})] = Field(
+        default_factory=Budget
+    )
+    seed: Annotated[int, Field(ge=0)] | None = None

@@ -1,0 +1,102 @@
+"""Appends rows to a run folder so that a crash loses no finished trial and doubles none."""
+
+import csv
+import io
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from fsbench.errors import BadInput
+from fsbench.results import columns
+from fsbench.results.cells import restore, to_cell
+
+Row = Mapping[str, str | float | None]
+
+
+def result_columns(extra_names: Iterable[str]) -> list[str]:
+    """The header of a results.csv that has these `fs_param_`, `param_` and further measure columns."""
+    extra = list(dict.fromkeys(extra_names))
+    before_measures = [
+        *columns.IDENTITY,
+        *columns.VARIANT,
+        *(name for name in extra if name.startswith(columns.FS_PARAM_PREFIX)),
+        *columns.WORK,
+        *(name for name in extra if name.startswith(columns.PARAM_PREFIX)),
+        *columns.ROW,
+    ]
+    known = {*before_measures, *columns.MEASURES, *columns.COUNTERS, *columns.TRUST}
+    further = [name for name in extra if name not in known]
+    return [*before_measures, *columns.MEASURES, *columns.COUNTERS, *further, *columns.TRUST]
+
+
+class ResultsWriter:
+    """A trial's rows go out in one write, after its time series."""
+
+    def __init__(self, folder: Path, extra_names: Iterable[str]) -> None:
+        self._results = _Table(folder / "results.csv", result_columns(extra_names))
+        self._timeseries = _Table(folder / "timeseries.csv", columns.TIMESERIES)
+
+    def append(self, rows: Sequence[Row], intervals: Sequence[Row]) -> None:
+        self._timeseries.append(intervals)
+        self._results.append(rows)
+
+    def recover(self) -> Iterator[dict[str, str]]:
+        """Cut off what a crash left half-written, and yield the rows that stay."""
+        self._results.cut_after_last(_ends_trial)
+        trial_ids = set()
+        for row, _ in self._results.whole_rows():
+            trial_ids.add(row["trial_id"])
+            yield row
+        self._timeseries.cut_after_last(lambda row: row["trial_id"] in trial_ids)
+
+
+def in_writing_order(rows: Iterable[Row]) -> list[Row]:
+    """Ends with the run phase's `all` rows, which show that the trial was written whole."""
+    return sorted(rows, key=lambda row: (row["phase"] == "run", _ends_trial(row)))
+
+
+def _ends_trial(row: Row) -> bool:
+    return row["phase"] == "run" and row["operation"] == "all"
+
+
+class _Table:
+    def __init__(self, path: Path, header: Sequence[str]) -> None:
+        self._path = path
+        if path.exists() and path.stat().st_size:
+            with path.open(newline="", encoding="utf-8") as file:
+                self._header: Sequence[str] = next(csv.reader(file))
+            if not {"trial_id", *columns.ROW} <= set(self._header):
+                raise BadInput(f"{path} is not as fsbench wrote it", "put the original file back to resume")
+        else:
+            self._header = header
+            self._write([header])
+
+    def append(self, rows: Sequence[Row]) -> None:
+        if rows:
+            self._write([to_cell(row.get(name)) for name in self._header] for row in rows)
+
+    def whole_rows(self) -> Iterator[tuple[dict[str, str], int]]:
+        """Each row that was written to its end, with the offset of that end. Cells hold no line breaks."""
+        with self._path.open("rb") as file:
+            end = len(file.readline())
+            for line in file:
+                end += len(line)
+                cells = next(csv.reader([line.decode(errors="replace")]), [])
+                if line.endswith(b"\n") and len(cells) == len(self._header):
+                    yield dict(zip(self._header, map(restore, cells), strict=True)), end
+
+    def cut_after_last(self, counts: Callable[[Row], bool]) -> None:
+        with self._path.open("rb") as file:
+            header_end = len(file.readline())
+        ends = (end for row, end in self.whole_rows() if counts(row))
+        os.truncate(self._path, max(ends, default=header_end))
+
+    def _write(self, lines: Iterable[Sequence[str]]) -> None:
+        text = io.StringIO()
+        csv.writer(text, lineterminator="\n").writerows(
+            [" ".join(cell.splitlines()) for cell in cells] for cells in lines
+        )
+        with self._path.open("ab") as file:
+            file.write(text.getvalue().encode(errors="replace"))
+            file.flush()
+            os.fsync(file.fileno())

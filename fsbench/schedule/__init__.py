@@ -1,0 +1,1 @@
+"""Which trials run, together with which, and in what order."""

@@ -1,0 +1,118 @@
+"""How many trials a run takes, how long, and what it costs."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from fsbench.matrix.model import Comparison, Matrix
+from fsbench.providers.base import Provider
+from fsbench.schedule.blocks import Sweep, sweeps_of
+
+# Rough allowances: mkfs, mount and unmount; a tool's start; booting a new machine and installing its tools.
+_SETUP_SECONDS = 0.5
+_TRIAL_SECONDS = 0.3
+_BOOT_SECONDS = 300
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """None stands for unknown."""
+
+    trials: int
+    seconds: float | None
+    cost_usd: float | None
+
+
+@dataclass(frozen=True)
+class TargetPlan:
+    provider: Provider[Any]
+    cells: int
+    least: Estimate
+    most: Estimate
+    # Per repeat: what sharing data sets saves against preparing each trial's own.
+    seconds_saved: float
+
+
+def plan_targets(matrix: Matrix, comparisons: Sequence[Comparison]) -> list[TargetPlan]:
+    return [_plan(matrix, matrix.targets[name], here) for name, here in by_target(comparisons).items()]
+
+
+def by_target(comparisons: Iterable[Comparison]) -> dict[str, list[Comparison]]:
+    grouped: dict[str, list[Comparison]] = {}
+    for comparison in comparisons:
+        grouped.setdefault(comparison.target, []).append(comparison)
+    return grouped
+
+
+def totals(matrix: Matrix, plans: Sequence[TargetPlan]) -> tuple[Estimate, Estimate]:
+    """The best and the worst case of the whole run."""
+    return _total(matrix, plans, [plan.least for plan in plans]), _total(
+        matrix, plans, [plan.most for plan in plans]
+    )
+
+
+def _total(matrix: Matrix, plans: Sequence[TargetPlan], estimates: Sequence[Estimate]) -> Estimate:
+    # Targets run side by side, except those on this machine, which take turns.
+    lanes: dict[str | None, list[float | None]] = {}
+    for plan, estimate in zip(plans, estimates, strict=True):
+        lanes.setdefault(None if plan.provider.is_local else plan.provider.name, []).append(estimate.seconds)
+    lane_seconds = [_sum(lane) for lane in lanes.values()]
+    return Estimate(
+        sum(estimate.trials for estimate in estimates),
+        _capped(
+            None if None in lane_seconds else max(filter(None, lane_seconds), default=0),
+            matrix.budget.seconds,
+        ),
+        _capped(cost, matrix.budget.usd)
+        if (cost := _sum(each.cost_usd for each in estimates)) is not None
+        else None,
+    )
+
+
+def _plan(matrix: Matrix, provider: Provider[Any], comparisons: Sequence[Comparison]) -> TargetPlan:
+    cells = sum(len(comparison.variants) for comparison in comparisons)
+    sweeps = sweeps_of(comparisons)
+    preparing = sum(map(_preparing_seconds, sweeps))
+    unshared = (
+        preparing if len(sweeps) == len(comparisons) else sum(_preparing_seconds([c]) for c in comparisons)
+    )
+    expected = [comparison.work.driver.trial_seconds() for comparison in comparisons]
+    limits = [
+        comparison.work.driver.settings.timeout if seconds is None else seconds
+        for comparison, seconds in zip(comparisons, expected, strict=True)
+    ]
+
+    def estimate(repeats: int, trial_seconds: Sequence[float | None]) -> Estimate:
+        machines = min(provider.slots(), repeats * len(sweeps))
+        seconds = _sum(
+            None if each is None else len(comparison.variants) * (each + _TRIAL_SECONDS)
+            for comparison, each in zip(comparisons, trial_seconds, strict=True)
+        )
+        if seconds is not None:
+            seconds = repeats * (preparing + seconds) / machines + _BOOT_SECONDS * provider.creates_machines
+        seconds = _capped(seconds, matrix.budget.seconds)
+        cost = provider.cost(seconds or 1)
+        if cost is None or (cost and seconds is None):
+            return Estimate(cells * repeats, seconds, None)
+        return Estimate(cells * repeats, seconds, cost * provider.slots())
+
+    least, most = estimate(matrix.repeats.min, expected), estimate(matrix.repeats.max, limits)
+    return TargetPlan(provider, cells, least, most, unshared - preparing)
+
+
+def _preparing_seconds(sweep: Sweep) -> float:
+    setups = max(len(comparison.variants) for comparison in sweep)
+    return setups * (_SETUP_SECONDS + sweep[0].work.driver.prepare_seconds())
+
+
+def _sum(values: Iterable[float | None]) -> float | None:
+    total = 0.0
+    for value in values:
+        if value is None:
+            return None
+        total += value
+    return total
+
+
+def _capped(value: float | None, cap: float | None) -> float | None:
+    return min((each for each in (value, cap) if each is not None), default=None)
