@@ -1,0 +1,1 @@
+"""From results to answers. Pure: no files, no hosts."""

@@ -1,0 +1,89 @@
+"""Which columns make a cell, and short labels for cells. All of it works on results and on summaries."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from fsbench.results.columns import FS_PARAM_PREFIX, LATENCIES, PARAM_PREFIX
+from fsbench.results.groups import cell_columns, first_rows, group_ids, variant_columns, work_columns
+
+__all__ = [
+    "cell_columns",
+    "distinguishing",
+    "labels",
+    "lower_is_better",
+    "phrase",
+    "setting_name",
+    "variant_columns",
+    "variant_labels",
+    "work_columns",
+    "work_labels",
+]
+
+
+def lower_is_better(metric: str) -> bool:
+    return metric in LATENCIES
+
+
+def setting_name(column: str) -> str:
+    return column.removeprefix(FS_PARAM_PREFIX).removeprefix(PARAM_PREFIX)
+
+
+def distinguishing(frame: pd.DataFrame, columns: Sequence[str]) -> list[str]:
+    """Those of `columns` that tell apart rows which the ones before them do not."""
+    ids = group_ids(frame, [])
+    needed = []
+    for column in columns:
+        finer = group_ids(frame, [column], ids)
+        if finer.max(initial=0) > ids.max(initial=0):
+            needed.append(column)
+            ids = finer
+    return needed
+
+
+def phrase(column: str, value: Any) -> str:
+    """One setting in words: `random-write`, `4 threads`, `bs=4k`."""
+    if pd.isna(value) or value == "":
+        return ""
+    if column == "threads":
+        return f"{value} thread{'' if value == 1 else 's'}"
+    if column in ("filesystem", "workload", "driver"):
+        return str(value)
+    if column == "phase":
+        return "" if value == "run" else f"{value} phase"
+    return f"{setting_name(column)}={value}"
+
+
+def labels(frame: pd.DataFrame, columns: Sequence[str], always: Sequence[str] = ()) -> "pd.Series[str]":
+    """For each row, the settings in `always`, and as many of the others as it takes to tell rows apart."""
+    ids = group_ids(frame, columns)
+    cells = frame[list(columns)].iloc[first_rows(ids)]
+    settled = group_ids(cells, [])
+    phrases = []
+    for column in columns:
+        finer = group_ids(cells, [column], settled)
+        # A setting is named only where it splits a group, so that one workload's axis stays out of another's.
+        splits = pd.Series(finer).groupby(settled).transform("nunique") > 1
+        if column in always or splits.any():
+            named = splits | (column in always)
+            phrases.append(
+                [
+                    phrase(column, value) if wanted else ""
+                    for value, wanted in zip(cells[column], named, strict=True)
+                ]
+            )
+        settled = finer
+    texts = [", ".join(filter(None, parts)) for parts in zip(*phrases, strict=True)] or [""] * len(cells)
+    return pd.Series(pd.Index(texts, dtype=str)[ids], frame.index)
+
+
+def variant_labels(frame: pd.DataFrame) -> "pd.Series[str]":
+    """The `filesystem` label, with the settings that differ where several runs used one label for two things."""
+    return labels(frame, variant_columns(frame), always=["filesystem"])
+
+
+def work_labels(frame: pd.DataFrame) -> "pd.Series[str]":
+    """Such as `random-write, 4 threads, bs=4k`. Empty where the results say nothing about the work."""
+    columns = work_columns(frame) + [column for column in ("phase", "job") if column in frame]
+    return labels(frame, columns, always=["workload", "threads", "phase"])

@@ -1,0 +1,114 @@
+"""How the rows of the results fall into groups, and which group and row each is compared with."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fsbench.analysis.cells import cell_columns, variant_labels
+from fsbench.analysis.contrast import Contrast, held_equal
+from fsbench.results.columns import FLAG_SEPARATOR, ROW
+from fsbench.results.groups import Bools, Ints, first_rows, group_ids, renumber
+
+
+@dataclass
+class Layout:
+    """A group is one cell's rows of one phase, job and operation: the only rows ever averaged together."""
+
+    # For each row: its group, and the row of its baseline in the same block or -1.
+    groups: Ints
+    partners: Ints
+    # For each group: what describes it, its baseline's group or -1, and whether the data ended its repeats.
+    table: pd.DataFrame
+    baselines: Ints
+    adaptive: Bools
+    # A cell that never succeeded still has a line in the summary.
+    only_failures: Bools
+
+
+def lay_out(results: pd.DataFrame, contrast: Contrast) -> Layout:
+    columns = cell_columns(results)
+    if contrast.column not in (*columns, *ROW):
+        columns.append(contrast.column)
+    cells = group_ids(results, columns)
+    groups = group_ids(results, ROW, cells)
+    first = first_rows(groups)
+    table = results[[*columns, *ROW]].iloc[first].reset_index(drop=True)
+    cell_of = cells[first]
+    ok = (results["status"] == "ok").to_numpy()
+
+    # A failure has one row, whatever phases, jobs and operations its cell's other trials have.
+    failures = np.bincount(cells[_failed_trials(results, cells, ok)], minlength=cells.max() + 1)
+    table["n_failed"] = failures[cell_of]
+    phases = group_ids(table, ["phase"], cell_of)
+    table["flags"] = _words(results["flags"], phases[groups])[phases]
+    table["disk"] = _words(results["disk"], cells)[cell_of]
+
+    others = [name for name in ROW if name != contrast.column]
+    comparisons = group_ids(table, [*held_equal(table, contrast.column), *others])
+    candidates = _any(contrast.is_baseline, groups)
+    baselines = _choose(
+        comparisons, candidates, _any(ok, groups), _any(results["is_baseline"].to_numpy(bool), groups)
+    )
+    table["is_baseline"] = baselines == np.arange(len(table))
+    table["comparison"] = comparisons
+    table["compared"] = pd.Categorical.from_codes(np.zeros(len(table), int), pd.Index([contrast.column]))
+    table["baseline"] = _baseline_names(table, baselines, contrast)
+
+    adaptive = _any((results["stopping"] == "adaptive").to_numpy(), groups)
+    partners = _partners(results, groups, baselines, ok) if contrast.shares_blocks else np.full(len(ok), -1)
+    return Layout(groups, partners, table, baselines, adaptive, ~_any(ok, cells)[cell_of])
+
+
+def _any(marked: Bools, groups: Ints) -> Bools:
+    return np.bincount(groups, marked) > 0
+
+
+def _failed_trials(results: pd.DataFrame, cells: Ints, ok: Bools) -> Ints:
+    """One row of each trial that failed or was skipped."""
+    rows = np.flatnonzero(~ok)
+    trials = results[["run_id", "trial_id"]].iloc[rows].assign(cell=cells[rows])
+    return rows[(~trials.duplicated() | (trials["trial_id"] == "")).to_numpy()]
+
+
+def _words(values: "pd.Series[Any]", groups: Ints) -> pd.Categorical:
+    """For each group, every word that any of its rows has."""
+    codes, texts = pd.factorize(values)
+    word_sets = [set(text.replace(",", " ").replace(";", " ").split()) for text in texts]
+    ids = np.zeros(groups.max() + 1, np.int64)
+    found = {}
+    for word in sorted(set().union(*word_sets)):
+        found[word] = _any(np.array([word in words for words in word_sets])[codes], groups)
+        ids = renumber(2 * ids + found[word])
+    joined = [FLAG_SEPARATOR.join(word for word in found if found[word][group]) for group in first_rows(ids)]
+    return pd.Categorical.from_codes(ids, pd.Index(joined, dtype=str))
+
+
+def _choose(comparisons: Ints, candidates: Bools, measured: Bools, stated: Bools) -> Ints:
+    """Where several groups could be a comparison's baseline: one with trials, then the run's own, then the first."""
+    eligible = np.flatnonzero(candidates)
+    eligible = eligible[np.lexsort((~stated[eligible], ~measured[eligible]))]
+    served, first = np.unique(comparisons[eligible], return_index=True)
+    chosen = np.full(comparisons.max() + 1, -1)
+    chosen[served] = eligible[first]
+    return chosen[comparisons]
+
+
+def _baseline_names(table: pd.DataFrame, baselines: Ints, contrast: Contrast) -> pd.Categorical:
+    if contrast.shares_blocks:
+        codes, names = pd.factorize(variant_labels(table))
+    else:
+        codes, values = pd.factorize(table[contrast.column])
+        names = pd.Index([f"{contrast.column}={value}" for value in values])
+    codes = np.where(baselines >= 0, codes[baselines] + 1, 0)
+    return pd.Categorical.from_codes(codes, pd.Index(["", *names], dtype=str))
+
+
+def _partners(results: pd.DataFrame, groups: Ints, baselines: Ints, ok: Bools) -> Ints:
+    usable = ok & results["block"].notna().to_numpy() & (baselines[groups] >= 0)
+    slots = group_ids(results, ["run_id", "block"], baselines[groups] + 1)
+    baseline_rows = np.flatnonzero(usable & (baselines[groups] == groups))
+    occupant = np.full(slots.max() + 1, -1)
+    occupant[slots[baseline_rows]] = baseline_rows
+    return np.where(usable, occupant[slots], -1)

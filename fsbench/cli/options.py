@@ -1,0 +1,73 @@
+"""The RESULTS argument, and the options of the commands that judge results."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, TypedDict, TypeVar
+
+import click
+
+from fsbench.errors import BadInput
+from fsbench.results.columns import DEFAULT_METRICS, DEFAULT_THRESHOLD
+from fsbench.results.record import load_records
+from fsbench.units import parse_share
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+class Judging(TypedDict):
+    metrics: tuple[str, ...]
+    threshold: float
+
+
+def _share(context: click.Context, parameter: click.Parameter, text: str | None) -> float | None:
+    try:
+        return None if text is None else parse_share(text)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+def _names(context: click.Context, parameter: click.Parameter, texts: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(name for text in texts for name in text.lower().replace(",", " ").split())
+
+
+results_argument = click.argument(
+    "paths", metavar="RESULTS...", nargs=-1, required=True, type=click.Path(path_type=Path)
+)
+baseline_option = click.option(
+    "--baseline",
+    metavar="[COLUMN=]VALUE",
+    help="Compare with this filesystem, or along another column, as in target=gp3.  [default: the run's]",
+)
+metric_option = click.option(
+    "--metric",
+    "metrics",
+    metavar="M",
+    multiple=True,
+    callback=_names,
+    help="A measure to judge, such as lat_p99_us; may be repeated.  [default: the run's, or ops_per_s]",
+)
+threshold_option = click.option(
+    "--threshold",
+    metavar="T",
+    callback=_share,
+    help="The smallest difference that matters, such as 3%.  [default: the run's, or 5%]",
+)
+
+
+def summary_options(command: Command) -> Command:
+    """Adds the parameters `paths`, `baseline`, `metrics` and `threshold`."""
+    return results_argument(baseline_option(metric_option(threshold_option(command))))
+
+
+def judging(paths: Sequence[Path], metrics: Sequence[str] = (), threshold: float | None = None) -> Judging:
+    """The options as given, else as the runs' run.json state them, else the defaults."""
+    records = [] if metrics and threshold else load_records(paths)
+    recorded = dict.fromkeys(str(name) for record in records for name in record.get("metrics", ()))
+    thresholds = {record["threshold"] for record in records if "threshold" in record}
+    if threshold is None and len(thresholds) > 1:
+        listed = " and ".join(f"{100 * value:g}%" for value in sorted(thresholds))
+        raise BadInput(f"the runs have different thresholds: {listed}", "choose one with --threshold")
+    return Judging(
+        metrics=tuple(metrics or recorded or DEFAULT_METRICS),
+        threshold=threshold or next(iter(thresholds), DEFAULT_THRESHOLD),
+    )

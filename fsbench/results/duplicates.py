@@ -1,0 +1,50 @@
+"""Rows that claim the same place: a trial given twice, or rows that a lost column no longer tells apart."""
+
+import numpy as np
+import pandas as pd
+
+from fsbench.errors import BadInput
+from fsbench.results.columns import MEASURES, ROW
+from fsbench.results.groups import cell_columns, first_rows, group_ids
+
+# A spreadsheet keeps fewer digits than it was given.
+_ROUNDING = 1e-3
+
+
+def drop_repeated_trials(results: pd.DataFrame, source: str) -> pd.DataFrame:
+    """Keeps the first of the rows that give the same figures for the same trial."""
+    trials = pd.factorize(results["trial_id"])[0]
+    ids = group_ids(results, ["run_id", *ROW], trials)
+    if ids.max() + 1 == len(ids):
+        return results
+    # Ids from elsewhere may count from 1 in each cell.
+    ids = group_ids(results, cell_columns(results), ids)
+    original = first_rows(ids)[ids]
+    repeated = (original != np.arange(len(ids))) & (results["trial_id"] != "").to_numpy()
+    for name in MEASURES:
+        values = results[name].to_numpy()
+        first, again = values[original[repeated]], values[repeated]
+        differs = np.abs(first - again) > _ROUNDING * first
+        if differs.any():
+            at = differs.argmax()
+            raise BadInput(
+                f"{source}: trial {results['trial_id'][repeated].iloc[at]!r} is given twice, "
+                f"with {name} {first[at]:.10g} and {again[at]:.10g}",
+                "restore the column that told the rows apart (`operation`, `phase` or `job`), "
+                "or give each trial its own `trial_id`",
+            )
+    return results[~repeated]
+
+
+def refuse_shared_blocks(results: pd.DataFrame, source: str) -> None:
+    """A block has one trial of each cell. Two would be averaged although something set them apart."""
+    counted = (results["block"].notna() & (results["status"] == "ok")).to_numpy()
+    ids = group_ids(results, [*cell_columns(results), *ROW, "run_id", "block"])
+    crowded = np.bincount(ids, counted) > 1
+    if crowded.any():
+        row = results.iloc[crowded[ids].argmax()]
+        raise BadInput(
+            f"{source}: block {row['block']} has several trials of {row['filesystem']!r} with the same settings",
+            "restore the column that told them apart (such as `threads`, `run_id`, `operation` or "
+            "`param_NAME`), or delete `block` if they are independent repeats",
+        )

@@ -1,0 +1,163 @@
+"""Reads results.csv and timeseries.csv, from any number of files and folders, as one table."""
+
+import filecmp
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import union_categoricals
+
+from fsbench.errors import BadInput
+from fsbench.results import columns
+from fsbench.results.duplicates import drop_repeated_trials, refuse_shared_blocks
+from fsbench.results.groups import cell_columns
+from fsbench.results.record import files_beside_results, results_files
+from fsbench.results.typed import FIGURES, IDENTIFIERS, KNOWN, NUMBERS, WHOLE_NUMBERS, read_typed, relabel
+
+log = logging.getLogger(__name__)
+
+_ALWAYS = (
+    *columns.IDENTITY,
+    *columns.VARIANT,
+    *columns.WORK,
+    *columns.ROW,
+    *columns.MEASURES,
+    *columns.TRUST,
+)
+_DEFAULTS = {"stopping": "fixed", "phase": "run", "operation": "all"}
+_WITHOUT = {
+    "block": "trials are not paired",
+    "is_baseline": "the first filesystem in alphabetical order is the baseline",
+    "stopping": "repeats count as fixed",
+    "flags": "doubtful trials are not marked",
+}
+
+
+def load_results(paths: Sequence[Path]) -> pd.DataFrame:
+    """Every trial once, with every column of the design present.
+
+    Text is categorical, in natural order, and empty rather than missing. `threads` and `block` are nullable
+    integers, `is_baseline` is boolean, `started_at` is a UTC time, and measures are floats.
+    """
+    frames: dict[Path, pd.DataFrame] = {}
+    for path in results_files(paths):
+        frame = _read_results(path)
+        # Without trial ids, only the whole file can be recognised as given before.
+        if "trial_id" in frame or not any(filecmp.cmp(path, other, shallow=False) for other in frames):
+            frames[path] = frame
+    source = ", ".join(map(str, paths))
+    if not any(map(len, frames.values())):
+        raise BadInput(f"{source} holds no trials")
+    results = _combine(list(frames.values()), _ALWAYS)
+    # Block 1 of one file has nothing to do with block 1 of another, unless a run id says so.
+    files = np.repeat(np.arange(len(frames)), [len(frame) for frame in frames.values()])
+    origin = pd.Series(pd.Categorical.from_codes(files, pd.Index(map(str, frames))))
+    frames.clear()
+    _settle_status(results)
+    results = drop_repeated_trials(results, source)
+    results["run_id"] = _fill(results["run_id"], origin[results.index])
+    results = results.reset_index(drop=True)
+    _settle_baseline(results)
+    refuse_shared_blocks(results, source)
+    _mention_doubts(results)
+    return results
+
+
+def load_timeseries(paths: Sequence[Path]) -> pd.DataFrame:
+    """The intervals of the run folders among `paths`; no rows where there are none."""
+    frames = [read_typed(path, "trial_id") for path in files_beside_results(paths, "timeseries.csv")]
+    series = _combine(frames or [pd.DataFrame()], columns.TIMESERIES)
+    return series.drop_duplicates(["trial_id", *columns.ROW, "time_s"], ignore_index=True)
+
+
+def _read_results(path: Path) -> pd.DataFrame:
+    frame = read_typed(path, "filesystem")
+    if not any(name in frame for name in FIGURES):
+        raise BadInput(f"{path} has no column of measures", f"name one of: {', '.join(columns.MEASURES)}")
+    if "setup_id" in frame or "schema_version" in frame:
+        for name, consequence in _WITHOUT.items():
+            if name not in frame:
+                log.warning("%s has no `%s` column, so %s", path, name, consequence)
+    return frame
+
+
+def _combine(frames: list[pd.DataFrame], always: Sequence[str]) -> pd.DataFrame:
+    spellings: dict[str, str] = {}
+    for index, frame in enumerate(frames):
+        recased = {name: spellings.setdefault(name.lower(), name) for name in frame.columns}
+        frames[index] = frame.rename(columns={old: new for old, new in recased.items() if new not in frame})
+    combined = {}
+    for name in dict.fromkeys([*always, *(name for frame in frames for name in frame.columns)]):
+        parts = [frame[name] if name in frame else _empty_column(name, len(frame)) for frame in frames]
+        if isinstance(parts[0].dtype, pd.CategoricalDtype):
+            if len(parts) > 1 or name in _DEFAULTS:
+                default = _DEFAULTS.get(name, "")
+                parts = [
+                    pd.Series(
+                        relabel(pd.Series(union_categoricals(parts)), lambda text, d=default: text or d)
+                    )
+                ]  # type: ignore[misc]
+        combined[name] = pd.concat(parts, ignore_index=True) if len(parts) > 1 else parts[0]
+    return pd.DataFrame(combined, copy=False)
+
+
+def _empty_column(name: str, length: int) -> "pd.Series[Any]":
+    index = pd.RangeIndex(length)
+    if name in NUMBERS:
+        return pd.Series(index=index, dtype="Int64" if name in WHOLE_NUMBERS else "float64")
+    if name == "started_at":
+        return pd.Series(index=index, dtype="datetime64[us, UTC]")
+    if name in IDENTIFIERS:
+        return pd.Series("", index, dtype=str)
+    return pd.Series(pd.Categorical.from_codes(np.zeros(length, np.int8), pd.Index([""], dtype=str)))
+
+
+def _fill(stated: "pd.Series[Any]", fallback: "pd.Series[Any]") -> "pd.Series[Any]":
+    """Categorical `stated`, with `fallback` where it is empty."""
+    if "" not in stated.cat.categories:
+        return stated
+    both = stated.cat.categories.union(fallback.cat.categories)
+    filled = stated.cat.set_categories(both).where(stated != "", fallback.cat.set_categories(both))
+    return pd.Series(relabel(filled.cat.remove_unused_categories()), stated.index)
+
+
+def _settle_status(results: pd.DataFrame) -> None:
+    figures = [name for name in FIGURES if name in results]
+    if "" in results["status"].cat.categories:
+        measured = results[figures].notna().any(axis=1).to_numpy(np.int8)
+        evident = pd.Series(pd.Categorical.from_codes(measured, pd.Index(["failed", "ok"])))
+        results["status"] = _fill(results["status"], evident)
+    not_ok = (results["status"] != "ok").to_numpy()
+    for name in figures:
+        if results[name][not_ok].notna().any():
+            results[name] = results[name].mask(not_ok)
+
+
+def _settle_baseline(results: pd.DataFrame) -> None:
+    stated = results["is_baseline"]
+    # A shard or an extract that says `false` throughout has lost its baseline, and the same rule applies.
+    if (stated == "true").any():
+        results["is_baseline"] = stated == "true"
+    else:
+        first = min(results["filesystem"].unique(), key=lambda label: (label.casefold(), label))
+        results["is_baseline"] = results["filesystem"] == first
+
+
+def _mention_doubts(results: pd.DataFrame) -> None:
+    spellings: dict[str, str] = {}
+    for label in results["filesystem"].cat.categories:
+        if (other := spellings.setdefault(label.casefold(), label)) != label:
+            log.warning("%r and %r differ only in letter case, and count as two filesystems", other, label)
+    # With blocks, a setting that splits a cell shows as two trials in one block, and was refused.
+    if results["block"].notna().all():
+        return
+    for name in results.columns.difference([*KNOWN, *cell_columns(results)]):
+        if 1 < results[name].nunique() <= len(results) / 2:
+            log.warning(
+                "the column `%s` is unknown, so rows that differ in it are averaged together; "
+                "if it is a setting, name it `%s`",
+                *(name, columns.PARAM_PREFIX + name),
+            )

@@ -1,0 +1,68 @@
+"""Finds the files of run folders, and reads their run.json. Light enough to import anywhere."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from fsbench.errors import BadInput
+from fsbench.results.columns import SCHEMA_VERSION
+
+RESULTS_FILE = "results.csv"
+
+
+def results_files(paths: Sequence[Path]) -> list[Path]:
+    """The CSV files that the paths stand for, each once: a file, a run folder, or a folder of shards."""
+    found: dict[Path, Path] = {}
+    for path in map(Path, paths):
+        for file in _results_in(path):
+            found.setdefault(file.resolve(), file)
+    return list(found.values())
+
+
+def files_beside_results(paths: Sequence[Path], name: str) -> list[Path]:
+    """A CSV under another name is not its folder's run, so the folder's other files say nothing about it."""
+    beside = (file.with_name(name) for file in results_files(paths) if file.name == RESULTS_FILE)
+    return [file for file in beside if file.is_file()]
+
+
+def load_records(paths: Sequence[Path]) -> list[dict[str, Any]]:
+    return [_read_record(file) for file in files_beside_results(paths, "run.json")]
+
+
+def refuse_newer_schema(path: Path, version: float) -> None:
+    if version > SCHEMA_VERSION:
+        raise BadInput(
+            f"{path} has schema_version {version:g}, and this fsbench reads up to {SCHEMA_VERSION}",
+            "upgrade fsbench",
+        )
+
+
+def _results_in(path: Path) -> list[Path]:
+    if not path.exists():
+        raise BadInput(f"{path} does not exist", "give a results CSV, a run folder, or a folder of shards")
+    if not path.is_dir():
+        return [path]
+    # A CI artifact often wraps each shard in one more folder.
+    for pattern in (RESULTS_FILE, f"*/{RESULTS_FILE}", f"*/*/{RESULTS_FILE}"):
+        if files := sorted(path.glob(pattern)):
+            return files
+    raise BadInput(
+        f"{path} holds no {RESULTS_FILE}, nor do the folders in it",
+        "give a run folder, a folder of shards, or the CSV files themselves",
+    )
+
+
+def _read_record(path: Path) -> dict[str, Any]:
+    hint = f"restore it, or move it away: {RESULTS_FILE} is enough"
+    try:
+        record = json.loads(path.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise BadInput(f"{path} is not valid JSON: {error}", hint) from None
+    if not isinstance(record, dict):
+        raise BadInput(f"{path} is not the record of a run", hint)
+    for key, kind in {"schema_version": int, "metrics": list, "threshold": float}.items():
+        if key in record and not isinstance(record[key], kind):
+            raise BadInput(f"{path}: `{key}` cannot be {record[key]!r}", hint)
+    refuse_newer_schema(path, record.get("schema_version", SCHEMA_VERSION))
+    return record

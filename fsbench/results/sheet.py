@@ -1,0 +1,165 @@
+"""A CSV file as a spreadsheet or a crash left it, as a table: any separator, a title above, empty rows."""
+
+import csv
+import io
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+import pyarrow as pa
+import pyarrow.csv
+
+from fsbench.errors import BadInput
+from fsbench.results.columns import FS_PARAM_PREFIX, PARAM_PREFIX
+
+SEPARATORS = ",;\t|"
+MAX_LINES_ABOVE_HEADER = 50
+MAX_COLUMNS = 2000
+TEXT = pa.dictionary(pa.int32(), pa.string())
+_EDGE_BYTES = 128 * 1024
+_SETTING = re.compile(f"({FS_PARAM_PREFIX}|{PARAM_PREFIX})(.+)".replace("_", "[ _-]"), re.IGNORECASE)
+
+
+def column_name(heading: str) -> str:
+    """fsbench's spelling of a heading. A setting's own name keeps its case unless the whole was recased."""
+    heading = heading.strip()
+    setting = _SETTING.fullmatch(heading)
+    if not setting:
+        return re.sub(r"[\s-]+", "_", heading.lower())
+    prefix = column_name(setting[1][:-1]) + "_"
+    return heading if setting[1] == prefix else prefix + setting[2].lower()
+
+
+@dataclass
+class Sheet:
+    path: Path
+    file: BinaryIO
+    separator: str
+    names: list[str]
+    header_line: int
+    body_offset: int
+    # What follows the last line break: nothing, unless the file was typed by hand or cut off.
+    unended: str
+    cut_off: bool = False
+
+    def read(self, types: dict[str, pa.DataType]) -> pa.Table:
+        """The rows below the header. A column without a type is text. Raises ArrowInvalid for a bad number."""
+        schema = pa.schema({name: types.get(name, TEXT) for name in self.names})
+        if self.file.seek(0, io.SEEK_END) <= self.body_offset:
+            return schema.empty_table()
+        self.file.seek(self.body_offset)
+        misfits: list[str] = []
+
+        def on_misfit(row: pyarrow.csv.InvalidRow) -> str:
+            if not row.text.strip(f' "\0{SEPARATORS}'):
+                return "skip"
+            if row.actual_columns < row.expected_columns and self.unended and row.text.endswith(self.unended):
+                self.cut_off = True
+                return "skip"
+            misfits.append(row.text)
+            return "error"
+
+        try:
+            return pyarrow.csv.read_csv(
+                self.file,
+                pyarrow.csv.ReadOptions(column_names=self.names, block_size=4 * 1024**2),
+                pyarrow.csv.ParseOptions(
+                    delimiter=self.separator, newlines_in_values=True, invalid_row_handler=on_misfit
+                ),
+                pyarrow.csv.ConvertOptions(column_types=schema, null_values=[""]),
+            )
+        except pa.ArrowInvalid as error:
+            if misfits:
+                raise self._misfit() from None
+            if "UTF8" in str(error):
+                raise _not_utf8(self.path) from None
+            raise
+
+    def where(self, column: str, value: str) -> str:
+        """The file and the first line that has `value` in `column`."""
+        index = self.names.index(column)
+        lines = (
+            line
+            for line, cells in self._rows()
+            if len(cells) > index and cells[index].strip().lower() == value.strip().lower()
+        )
+        line = next(lines, None)
+        return f"{self.path}, line {line}" if line else str(self.path)
+
+    def _rows(self) -> Iterator[tuple[int, list[str]]]:
+        """Slow, and only for messages: the fast reader does not count lines."""
+        self.file.seek(self.body_offset)
+        text = self.file.read().decode(errors="replace")
+        rows = csv.reader(io.StringIO(text, newline=""), delimiter=self.separator)
+        start = 1
+        try:
+            for cells in rows:
+                if any(cell.strip() for cell in cells):
+                    yield self.header_line + start, cells
+                start = rows.line_num + 1
+        except csv.Error:
+            yield self.header_line + start, []
+
+    def _misfit(self) -> BadInput:
+        width = len(self.names)
+        line, cells = next(((line, cells) for line, cells in self._rows() if len(cells) != width), (0, []))
+        cause = (
+            f"a value that contains {self.separator!r} needs double quotes around it"
+            if len(cells) > width
+            else "it was cut off, has a stray quote, or is not a row of results; mend or delete it"
+        )
+        return BadInput(f"{self.path}, line {line}: {len(cells)} values, but the header has {width}", cause)
+
+
+def open_sheet(path: Path, file: BinaryIO, known: Collection[str], required: str) -> Sheet:
+    """Finds the header: among the first lines, the one that names the most `known` columns."""
+    if not file.seekable():
+        file = io.BytesIO(file.read())
+    lines = file.read(_EDGE_BYTES).splitlines(keepends=True)[: MAX_LINES_ABOVE_HEADER + 1]
+    if not any(line.strip() for line in lines):
+        raise BadInput(f"{path} is empty")
+    candidates = [
+        (number, separator, _headings(line, separator))
+        for number, line in enumerate(lines, start=1)
+        for separator in SEPARATORS
+    ]
+    number, separator, names = max(candidates, key=lambda found: len(set(found[2]).intersection(known)))
+    if required not in names:
+        if b"\0" in b"".join(lines):
+            raise _not_utf8(path)
+        raise BadInput(
+            f"{path} has no `{required}` column",
+            "give a results CSV or a run folder; `fsbench import` makes one from a tool's raw output",
+        )
+    if len(names) > MAX_COLUMNS:
+        raise BadInput(f"{path} has {len(names)} columns; the limit is {MAX_COLUMNS}")
+    names = [name or f"unnamed_{index}" for index, name in enumerate(names, start=1)]
+    for name in names:
+        if names.count(name) > 1:
+            raise BadInput(f"{path}, line {number}: two columns are named `{name}`", "rename or delete one")
+    body_offset = sum(map(len, lines[:number]))
+    file.seek(max(body_offset, file.seek(0, io.SEEK_END) - _EDGE_BYTES))
+    unended = file.read().replace(b"\r", b"\n").rpartition(b"\n")[2]
+    try:
+        last_line = unended.decode()
+    except UnicodeDecodeError as error:
+        if error.reason != "unexpected end of data":
+            raise _not_utf8(path) from None
+        # Cut off within a character, which the CSV reader could not even skip.
+        file.seek(0)
+        file = io.BytesIO(file.read()[: error.start - len(unended)])
+        last_line = unended[: error.start].decode()
+    return Sheet(path, file, separator, names, number, body_offset, last_line)
+
+
+def _headings(line: bytes, separator: str) -> list[str]:
+    text = line.decode("utf-8-sig", errors="replace").rstrip("\r\n")[: csv.field_size_limit()]
+    return [
+        column_name(cell) for cell in next(csv.reader([text], delimiter=separator, skipinitialspace=True), [])
+    ]
+
+
+def _not_utf8(path: Path) -> BadInput:
+    return BadInput(f"{path} is not UTF-8 text", 'in a spreadsheet, save it as "CSV UTF-8"')

@@ -1,0 +1,53 @@
+"""Writes summary.csv, and any other table of its kind."""
+
+import csv
+import io
+from typing import Any, BinaryIO
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fsbench.results.cells import to_cell
+
+# What `summarise` adds for tables and charts; the file has only the documented columns.
+ANNOTATIONS = ("is_baseline", "compared", "comparison", "paired", "chosen", "disk")
+_ROWS_AT_ONCE = 100_000
+_DIGITS = 10
+
+
+def write_summary_csv(summary: pd.DataFrame, file: BinaryIO) -> None:
+    names = [name for name in summary.columns if name not in ANNOTATIONS]
+    file.write(",".join(map(_quoted, names)).encode() + b"\n")
+    for start in range(0, len(summary), _ROWS_AT_ONCE):
+        part = summary.iloc[start : start + _ROWS_AT_ONCE]
+        lines = pc.binary_join_element_wise(
+            *(_cells(part[name]) for name in names), ",", null_handling="replace"
+        )
+        text = pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")
+        file.write(text[0].as_buffer())
+        file.write(b"\n")
+
+
+def _cells(values: "pd.Series[Any]") -> pa.Array:
+    if pd.api.types.is_float_dtype(values):
+        return pc.cast(pa.array(_rounded(values.to_numpy(float)), from_pandas=True), pa.string())
+    codes, distinct = pd.factorize(values)
+    # The code of a missing value is -1.
+    return pa.array(["", *map(_quoted, distinct.tolist())], pa.string()).take(codes + 1)
+
+
+def _rounded(values: Any) -> Any:
+    """Without the last digits, which differ with the order of the rows."""
+    with np.errstate(all="ignore"):
+        places = np.nan_to_num(_DIGITS - 1 - np.floor(np.log10(np.abs(values))), posinf=0, neginf=0)
+    scale = 10.0 ** np.clip(places, 0, 22)
+    return np.round(values * scale) / scale
+
+
+def _quoted(value: str | float) -> str:
+    line = io.StringIO()
+    # Beside a second cell, an empty one needs no quotes.
+    csv.writer(line).writerow([to_cell(value), ""])
+    return line.getvalue().removesuffix(",\r\n")

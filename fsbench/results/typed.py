@@ -1,0 +1,164 @@
+"""One CSV file as a DataFrame whose columns have their types, and whose values were checked."""
+
+import logging
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fsbench.errors import BadInput
+from fsbench.results import columns
+from fsbench.results.cells import restore
+from fsbench.results.groups import natural_key
+from fsbench.results.record import refuse_newer_schema
+from fsbench.results.sheet import Sheet, column_name, open_sheet
+from fsbench.results.spellings import read_numbers, read_times
+
+log = logging.getLogger(__name__)
+
+FIGURES = (*columns.MEASURES, *columns.COUNTERS, *columns.DATABASE_COUNTERS)
+WHOLE_NUMBERS = ("schema_version", "block", "threads")
+NUMBERS = (*WHOLE_NUMBERS, *FIGURES, "time_s")
+# Nearly every trial has its own, so categories would not pay.
+IDENTIFIERS = ("trial_id", "setup_id")
+KNOWN = {*columns.IDENTITY, *columns.VARIANT, *columns.WORK, *columns.ROW, *columns.TRUST, *NUMBERS}
+
+_TRUE = ("true", "yes", "y", "1", "1.0", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar")
+_FALSE = ("false", "no", "n", "0", "0.0", "falsch", "faux", "falso", "onwaar")
+_CHOICES = {
+    "status": ("ok", "failed", "skipped"),
+    "stopping": ("fixed", "adaptive"),
+    "is_baseline": ("true", "false"),
+}
+_KEYWORDS = (*_CHOICES, "phase", "operation", "flags", "disk")
+
+
+def read_typed(path: Path, required: str) -> pd.DataFrame:
+    """The columns that the file has, without its empty rows. Every row has a value for `required`."""
+    try:
+        with path.open("rb") as file:
+            return _typed(open_sheet(path, file, KNOWN, required), required)
+    except pa.ArrowInvalid as error:
+        raise BadInput(
+            f"{path} cannot be read as CSV: {str(error)[:200]}", "look for a stray quote"
+        ) from None
+    except OSError as error:
+        raise BadInput(f"{path}: {error.strerror or error}") from None
+
+
+def relabel(values: "pd.Series[Any]", change: Callable[[str], str] = str) -> pd.Categorical:
+    """Categories in natural order, each passed through `change`. A missing value counts as empty text."""
+    codes = values.cat.codes.to_numpy()
+    labels = [change(label) for label in values.cat.categories.tolist()]
+    if codes.min(initial=0) < 0:
+        labels.append(change(""))
+    positions = {label: index for index, label in enumerate(sorted(set(labels), key=natural_key))}
+    recoded = np.array([positions[label] for label in labels], np.int32)[codes]
+    return pd.Categorical.from_codes(recoded, pd.Index(list(positions), dtype=str), validate=False)
+
+
+def _typed(sheet: Sheet, required: str) -> pd.DataFrame:
+    table = _read(sheet, required)
+    _mention_last_line(sheet)
+    arrays = dict(zip(table.column_names, table.columns, strict=True))
+    del table
+    typed = {}
+    for name in sheet.names:
+        typed[name] = _column(sheet, name, arrays.pop(name))
+        pa.default_memory_pool().release_unused()
+    frame = pd.DataFrame(typed, copy=False)
+    unnamed = frame[required] == ""
+    if unnamed.any():
+        rest = frame[unnamed]
+        if (rest.notna() & (rest.astype(object) != "")).any(axis=None):
+            raise BadInput(
+                f"{sheet.where(required, '')}: `{required}` is empty",
+                "fill it in on every row, and delete rows of totals or notes",
+            )
+        frame = frame[~unnamed].reset_index(drop=True)
+        for name in frame.select_dtypes("category"):
+            frame[name] = frame[name].cat.remove_unused_categories()
+    return frame
+
+
+def _read(sheet: Sheet, required: str) -> pa.Table:
+    numeric = [name for name in sheet.names if name in NUMBERS]
+    types = dict.fromkeys((*IDENTIFIERS, "started_at"), pa.string())
+    # Between semicolons, 1.234 may well be a thousand and more.
+    if sheet.separator != ";":
+        try:
+            return sheet.read(types | dict.fromkeys(numeric, pa.float64()))
+        except pa.ArrowInvalid:
+            pass
+    table = sheet.read(dict.fromkeys(sheet.names, pa.string()))
+    # Files joined with `cat` repeat the header.
+    names = table[required]
+    headings = [name for name in pc.unique(names).to_pylist() if column_name(name) == required]
+    table = table.filter(pc.invert(pc.is_in(names, pa.array(headings, pa.string()))))
+    numbers = read_numbers(sheet, {name: table[name] for name in numeric})
+    labels = {name: table[name].dictionary_encode() for name in sheet.names if name not in (*types, *numeric)}
+    return pa.table({name: (numbers | labels).get(name, table[name]) for name in sheet.names})
+
+
+def _mention_last_line(sheet: Sheet) -> None:
+    if sheet.cut_off:
+        log.warning("%s: the last line is cut off, and was left out", sheet.path)
+    elif sheet.unended.strip(f" \0{sheet.separator}") and sheet.names[-1] != "message":
+        log.warning(
+            "%s: the last line has no line break; if the file was cut off there, its %s (%r) is incomplete",
+            *(sheet.path, sheet.names[-1], sheet.unended.rpartition(sheet.separator)[2]),
+        )
+
+
+def _column(sheet: Sheet, name: str, array: pa.ChunkedArray) -> Any:
+    if name in NUMBERS:
+        return _numbers(sheet, name, array)
+    if name == "started_at":
+        return read_times(array)
+    if name in IDENTIFIERS:
+        trimmed = pc.utf8_trim_whitespace(array)
+        text = trimmed.to_pandas()
+        return text.map(restore) if pc.any(pc.starts_with(trimmed, "'")).as_py() else text
+    written = array.to_pandas()
+    for value in written.cat.categories.tolist():
+        if value.count(sheet.separator) >= len(sheet.names) - 1 and ("\n" in value or "\r" in value):
+            raise BadInput(
+                f"{sheet.where(name, value)}: a quote in `{name}` is not closed, and takes in the rows below",
+                "close or delete the quote",
+            )
+    if name in _KEYWORDS:
+        return relabel(written, lambda value: _keyword(sheet, name, value))
+    return relabel(written, lambda value: restore(value.strip()))
+
+
+def _keyword(sheet: Sheet, name: str, written: str) -> str:
+    word = written.strip().lower()
+    if name == "is_baseline":
+        word = "true" if word in _TRUE else "false" if word in _FALSE else word
+    if word and word not in _CHOICES.get(name, (word,)):
+        choices = ", ".join(_CHOICES[name])
+        raise BadInput(
+            f"{sheet.where(name, written)}: {name} is {written[:60]!r}", f"write one of: {choices}"
+        )
+    return word
+
+
+def _numbers(sheet: Sheet, name: str, array: pa.ChunkedArray) -> Any:
+    values = np.require(array.to_numpy(), requirements="W")
+    wrong = (values < 0) | np.isinf(values)
+    if name in WHOLE_NUMBERS:
+        wrong |= (np.floor(values) < values) | (values > 2**53)
+    if wrong.any():
+        value = f"{values[wrong][0]:.15g}"
+        kind = "whole" if name in WHOLE_NUMBERS else "finite"
+        raise BadInput(f"{sheet.where(name, value)}: {name} is {value}", f"write a {kind} number, 0 or more")
+    if name == "schema_version":
+        refuse_newer_schema(sheet.path, np.nanmax(values, initial=0))
+    if name not in WHOLE_NUMBERS:
+        return values
+    missing = np.isnan(values)
+    return pd.arrays.IntegerArray(np.where(missing, 0, values).astype(np.int64), missing)
