@@ -1,0 +1,143 @@
+"""ZFS: a new pool for each set-up. Every command names that pool, so no other is ever touched."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from fsbench.errors import BadSetting
+from fsbench.filesystems.base import Filesystem, FilesystemSettings
+from fsbench.settings import Options, is_on
+from fsbench.shell import DIR, DISK, LABEL, Shell, command
+from fsbench.tools import Tool
+from fsbench.units import MIB, parse_size
+
+# Left alone, ashift follows a sector size that SSDs understate, and compression follows the ZFS version.
+_POOL_DEFAULTS = {"ashift": "12"}
+_PROPERTY_DEFAULTS = {"compression": "off"}
+_SHORT_NAMES = {"compress": "compression", "recsize": "recordsize"}
+_RESERVED = ("altroot", "cachefile", "canmount", "mountpoint", "tname")
+_BELONGS_UNDER = {
+    "ashift": "pool",
+    "autotrim": "pool",
+    "compression": "properties",
+    "recordsize": "properties",
+}
+
+# A pool in the cache file would be imported at the next boot.
+_UNLISTED = ("-o", "cachefile=none")
+# Given a whole disk, ZFS makes partitions and lives in the first.
+_FIND_VDEV = Shell(f"""vdev=$(as_root zpool list -vHP {LABEL} | grep -o -m 1 '/dev/[^[:space:]]*')""")
+_DESTROY_POOL = Shell(f"if as_root zpool list {LABEL} &>/dev/null; then as_root zpool destroy -f {LABEL}; fi")
+# Otherwise `zpool import -D` could bring the pool back, even after the partition table is wiped.
+_CLEAR_LABELS = Shell(f"""for vdev in $(lsblk --noheadings --raw --paths --output NAME {DISK}); do
+    if [[ $(as_root blkid --probe --match-tag LABEL --output value "$vdev") == {LABEL} ]]; then
+        as_root zpool labelclear -f "$vdev"
+    fi
+done""")
+
+
+class ZfsSettings(FilesystemSettings):
+    pool: Options = {}
+    properties: Options = {}
+
+
+class Zfs(Filesystem[ZfsSettings]):
+    settings_type = ZfsSettings
+
+    def __init__(self, type_name: str, settings: ZfsSettings) -> None:
+        super().__init__(type_name, settings)
+        self._pool = _POOL_DEFAULTS | _stated("pool", settings.pool)
+        self._properties = _PROPERTY_DEFAULTS | _stated("properties", settings.properties)
+
+    def tools(self) -> Sequence[Tool]:
+        advice = (
+            "on Debian it is in contrib and needs zfs-dkms too; on RHEL it comes from OpenZFS's repository"
+        )
+        return (Tool("zpool", apt="zfsutils-linux", dnf="zfs", version=("version",), advice=advice),)
+
+    def minimum_bytes(self) -> int:
+        # 64 MiB for the pool, and the room that its partitioning takes.
+        return 80 * MIB
+
+    def compresses(self) -> bool:
+        return is_on(self._properties["compression"]) or is_on(self._properties.get("dedup"))
+
+    def create(self) -> Sequence[Shell]:
+        options = [
+            word
+            for flag, values in (("-o", self._pool), ("-O", self._properties))
+            for name, value in values.items()
+            for word in (flag, f"{name}={value}")
+        ]
+        return (
+            Shell("[[ -d /sys/module/zfs ]] || as_root modprobe zfs"),
+            command("as_root", "zpool", "create", *_UNLISTED, *options, "-m", DIR, LABEL, DISK),
+        )
+
+    def describe(self) -> Sequence[Shell]:
+        return (
+            Shell("grep -Hs '' /sys/module/zfs/{version,parameters/zfs_{arc_max,dio_enabled}} || true"),
+            command("as_root", "zpool", "get", "-H", "-o", "property,value", "all", LABEL),
+            command("as_root", "zfs", "get", "-Hp", "-o", "property,value", "all", LABEL),
+        )
+
+    def empty_caches(self) -> Sequence[Shell]:
+        """The ARC ignores drop_caches, but forgets a pool that is exported."""
+        return (
+            _FIND_VDEV,
+            command("as_root", "zpool", "export", LABEL),
+            # -d keeps it from reading other disks, and -l loads an encrypted pool's key.
+            command("as_root", "zpool", "import", "-l", "-d", Shell('"$vdev"'), *_UNLISTED, LABEL),
+            *super().empty_caches(),
+        )
+
+    def destroy(self) -> Sequence[Shell]:
+        return (_DESTROY_POOL, _CLEAR_LABELS)
+
+    def caveats(self, description: str, params: Mapping[str, str]) -> Mapping[str, str]:
+        wants_direct = is_on(params.get("direct")) or "direct" in params.get("file-extra-flags", "")
+        cause = _why_not_direct(description, params) if wants_direct else ""
+        return {"option_ignored": f"O_DIRECT went through the ARC: {cause}"} if cause else {}
+
+
+def _stated(section: str, written: Mapping[str, str]) -> dict[str, str]:
+    stated = {}
+    for key, value in written.items():
+        name = _SHORT_NAMES.get(key.lower(), key.lower())
+        if name in _RESERVED:
+            raise BadSetting((section, key), f"fsbench sets {name} itself", "remove it")
+        if _BELONGS_UNDER.get(name, section) != section:
+            raise BadSetting(
+                (section, key), f"{name} belongs under `{_BELONGS_UNDER[name]}`", "move it there"
+            )
+        if "=" in name or not value:
+            raise BadSetting((section, key), "expected a name and a value, as in {recordsize: 16K}")
+        if name in stated:
+            raise BadSetting((section, key), f"{name} is given twice", "keep one")
+        stated[name] = value
+    return {name: value for name, value in stated.items() if value.lower() != "defaults"}
+
+
+def _why_not_direct(description: str, params: Mapping[str, str]) -> str:
+    found = dict(re.findall(r"^(?:/sys/\S*/)?(\w+)[:\t](.*)$", description, re.MULTILINE))
+    # The property came with direct I/O itself, in 2.3.
+    if "direct" not in found:
+        return f"ZFS {found.get('version', 'before 2.3')} has no direct I/O"
+    if found["direct"] == "disabled":
+        return "the `direct` property is disabled"
+    if found.get("zfs_dio_enabled") == "0":
+        return "the module's zfs_dio_enabled is 0"
+    pattern = params.get("rw") or params.get("readwrite") or params.get("file-test-mode", "")
+    block = _block_bytes(params)
+    if re.search("wr|rw", pattern) and block and block % int(found["recordsize"]):
+        return "the writes are not whole records; match `recordsize` to the block size"
+    return ""
+
+
+def _block_bytes(params: Mapping[str, str]) -> int | None:
+    """None where it is a range or a mixture."""
+    default = "16k" if "file-test-mode" in params else "4k"
+    text = params.get("bs") or params.get("blocksize") or params.get("file-block-size", default)
+    try:
+        return int(text) if text.isdecimal() else parse_size(text)
+    except ValueError:
+        return None
