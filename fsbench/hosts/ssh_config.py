@@ -81,7 +81,7 @@ def resolve(
     known_hosts: Path | None = None,
     config: Path | None = None,
 ) -> Endpoint:
-    """Ask `ssh -G`, which alone knows all of Include, Match and the rest. The arguments outrank its answer."""
+    """Ask `ssh -G`, which alone knows Include, Match and the rest. The arguments outrank its answer."""
     ssh = ["ssh", "-F", str(config)] if config else ["ssh"]
     stated = {
         "-l": destination.user,

@@ -32,8 +32,8 @@ class Link:
             self._proxy = subprocess.Popen(
                 endpoint.proxy_command,
                 shell=True,
-                stdin=theirs,
-                stdout=theirs,
+                stdin=theirs.fileno(),
+                stdout=theirs.fileno(),
                 stderr=self._complaints,
                 start_new_session=True,
             )

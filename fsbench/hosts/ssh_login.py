@@ -1,7 +1,6 @@
 """Logs in with the keys that ssh would offer, in its order. Nothing ever prompts."""
 
 import contextlib
-import copy
 import socket
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -67,16 +66,25 @@ def _keys(
     endpoint: Endpoint, agent_keys: Sequence[paramiko.AgentKey], unusable: list[str]
 ) -> Iterator[tuple[str, paramiko.PKey]]:
     """Each key with where it is from. Files that cannot be used are explained in `unusable`."""
-    named = {_public_key(file): file for file in endpoint.identity_files}
+    files = endpoint.identity_files
+    beside = (Path(f"{file}-cert.pub") for file in files)
+    certificates = list(filter(None, map(_read_public, (*endpoint.certificate_files, *beside))))
+    # ssh lets a public key name the agent's copy of its private half.
+    named = {
+        public.key_blob: file
+        for file in files
+        if (public := _read_public(file if file.suffix == ".pub" else Path(f"{file}.pub")))
+    }
     for key in sorted(agent_keys, key=lambda key: key.blob not in named):
         if key.blob in named or not endpoint.identities_only:
-            yield "the agent's keys", key
+            # With its inner key, paramiko would offer a bare key under a certificate's name.
+            key.inner_key = None  # type: ignore[attr-defined]
+            yield from _certified_then_bare("the agent's keys", key, certificates)
     held = {named.get(key.blob) for key in agent_keys}
-    for file in endpoint.identity_files:
-        if file in held:
-            continue
+    for file in files:
         try:
-            yield from ((str(file), key) for key in _load(file, endpoint.certificate_files))
+            if file not in held:
+                yield from _certified_then_bare(str(file), paramiko.PKey.from_path(file), certificates)
         except FileNotFoundError:
             continue
         except OSError as error:
@@ -87,24 +95,18 @@ def _keys(
             unusable.append(f"{file} is not an Ed25519, ECDSA or RSA private key in OpenSSH's format")
 
 
-def _load(file: Path, certificates: Sequence[Path]) -> Iterator[paramiko.PKey]:
-    """The key with each certificate that it may have, then bare."""
-    key = paramiko.PKey.from_path(file)
-    if key.public_blob:
-        yield copy.copy(key)
-        key.public_blob = None
-    for certificate in certificates:
-        certified = copy.copy(key)
-        with contextlib.suppress(OSError, ValueError):
-            certified.load_certificate(str(certificate))
-            yield certified
-    yield key
+def _certified_then_bare(
+    source: str, key: paramiko.PKey, certificates: Sequence[PublicBlob]
+) -> Iterator[tuple[str, paramiko.PKey]]:
+    # A certificate repeats the fields that follow the key's type.
+    fields = key.asbytes().partition(key.get_name().encode())[2]
+    for certificate in [*(signed for signed in certificates if fields in signed.key_blob), None]:
+        key.public_blob = certificate
+        yield source, key
 
 
-def _public_key(file: Path) -> bytes | None:
-    """ssh lets a public key name the agent's copy of its private half."""
-    public = file if file.suffix == ".pub" else Path(f"{file}.pub")
+def _read_public(file: Path) -> PublicBlob | None:
     try:
-        return bytes(PublicBlob.from_file(str(public)).key_blob)  # type: ignore[arg-type]
+        return PublicBlob.from_file(str(file))
     except (OSError, ValueError):
         return None

@@ -11,7 +11,8 @@ from fsbench.errors import BadInput, BadSetting, FsbenchError
 from fsbench.hosts.host import Host
 from fsbench.hosts.ssh_config import Destination, resolve
 from fsbench.providers.base import Machine, RunContext
-from fsbench.providers.own_disks import OwnMachines, OwnMachineSettings, as_list
+from fsbench.providers.own_disks import OwnMachines, OwnMachineSettings
+from fsbench.settings import as_list
 
 
 def _expand_home(path: Path) -> Path:

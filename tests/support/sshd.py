@@ -1,4 +1,4 @@
-"""A real sshd on loopback, with keys and configuration of its own. Nothing under ~/.ssh is read or written."""
+"""A real sshd on loopback, with keys and configuration of its own. It leaves ~/.ssh alone."""
 
 import contextlib
 import getpass
