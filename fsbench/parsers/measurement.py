@@ -49,3 +49,9 @@ class Measurement:
     extra: dict[str, float] = field(default_factory=dict)
     # Columns that the output itself states, such as `threads` or `param_bs`; `import` keeps them.
     stated: dict[str, str] = field(default_factory=dict)
+    # The same for each of several fio jobs, by `Figures.job`. `stated` then holds what they have in common.
+    stated_by_job: dict[str, dict[str, str]] = field(default_factory=dict)
+    # A signal ended the tool early. The figures cover the time until then, and a warning says so.
+    interrupted: bool = False
+    # Whether fio's `steadystate` criterion was met by every job that had one.
+    steady: bool | None = None

@@ -1,0 +1,167 @@
+"""`--output-format=json` and `json+`, with any text around them."""
+
+import json
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from fsbench.parsers.figures import positive
+from fsbench.parsers.fio.report import (
+    ALL_CLIENTS,
+    CUT_OFF,
+    DIRECTIONS,
+    MIXED,
+    Job,
+    Operation,
+    Report,
+    count_clones,
+)
+from fsbench.parsers.measurement import Figures
+
+Json = Mapping[str, Any]
+
+# The other keys come first once a script has sorted them.
+_START = re.compile(r'\{\s*"(?:fio version|client_stats|disk_util)"\s*:')
+_DECODER = json.JSONDecoder(strict=False)
+
+
+@dataclass
+class _Clock:
+    """When a document was printed, and the latest time at which its run can have begun."""
+
+    printed: float
+    begun_by: float
+
+
+def read_reports(text: str) -> list[Report]:
+    starts = [match.start() for match in _START.finditer(text)]
+    reports: list[Report] = []
+    lead_in = text[: starts[0]] if starts else ""
+    earlier: _Clock | None = None
+    for start, end in zip(starts, [*starts[1:], len(text)], strict=False):
+        report, clock, rest = _read_document(text[start:end])
+        report.text, lead_in = lead_in, rest
+        # `--status-interval` prints the same run again and again, each time from its beginning.
+        if earlier and clock and clock.begun_by < earlier.printed <= clock.printed:
+            same_jobs = [(job.name, job.options) for job in reports[-1].jobs] == [
+                (job.name, job.options) for job in report.jobs
+            ]
+            if same_jobs:
+                reports.pop()
+        reports.append(report)
+        earlier = clock
+    if reports:
+        reports[-1].text += lead_in
+    return reports
+
+
+def _read_document(text: str) -> tuple[Report, _Clock | None, str]:
+    try:
+        document, end = _DECODER.raw_decode(text)
+        return *_read_report(document), text[end:]
+    except json.JSONDecodeError as error:
+        # What follows a cut is nothing, or fio's last words; after damage, the document goes on.
+        goes_on = "}" in text[error.pos :]
+        fault = f"fio's JSON is damaged at its line {error.lineno}: {error.msg}" if goes_on else CUT_OFF
+        return Report(fault=fault), None, text[error.pos :]
+    except (
+        ArithmeticError,
+        AttributeError,
+        KeyError,
+        OSError,
+        RecursionError,
+        TypeError,
+        ValueError,
+    ) as error:
+        return Report(fault=f"the JSON is not laid out as fio writes it ({error!r:.100})"), None, ""
+
+
+def _read_report(document: Json) -> tuple[Report, _Clock | None]:
+    entries = document.get("jobs") or document.get("client_stats") or []
+    shared = document.get("global options", {})
+    # With several servers, newer versions list the global options of each.
+    shared = shared[0] if isinstance(shared, list) else shared
+    report = Report([_read_job(entry, shared) for entry in entries])
+    if not entries:
+        report.fault = "fio printed no results"
+    if "client_stats" in document:
+        _count_servers(report.jobs, entries)
+    printed = positive(document.get("timestamp_ms"), 1e-3) or positive(document.get("timestamp"))
+    if not printed:
+        return report, None
+    # `elapsed` is rounded up to seconds, but includes ramps and earlier groups.
+    elapsed = max((float(entry.get("elapsed", 0)) - 1 for entry in entries), default=0)
+    begun_by = printed - max([elapsed, *(job.seconds() for job in report.jobs)])
+    report.started_at = datetime.fromtimestamp(begun_by, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return report, _Clock(printed, begun_by)
+
+
+def _count_servers(jobs: list[Job], entries: list[Json]) -> None:
+    """Each server runs `numjobs` threads, whether it reports them as one entry or as many."""
+    seen = set()
+    firsts = []
+    for job, entry in zip(jobs, entries, strict=True):
+        key = (job.name, job.group, job.host, entry.get("port"))
+        if key not in seen and job.name != ALL_CLIENTS:
+            seen.add(key)
+            firsts.append(job)
+    count_clones(firsts)
+    threads = {(job.name, job.group): job.threads for job in firsts}
+    for job in jobs:
+        job.threads = threads.get((job.name, job.group))
+
+
+def _read_job(entry: Json, shared: Json) -> Job:
+    options = {name: str(value) for name, value in {**shared, **entry.get("job options", {})}.items()}
+    numjobs = options.get("numjobs", "1" if options else "")
+    job = Job(
+        name=str(entry["jobname"]),
+        group=int(entry.get("groupid", 0)),
+        host=str(entry.get("hostname", "")),
+        threads=int(numjobs) if numjobs.isdecimal() else None,
+        options=options,
+    )
+    if errno := int(entry.get("error") or entry.get("first_error") or 0):
+        job.error = f"error {errno}" + (f" ({os.strerror(errno)})" if os.name == "posix" else "")
+    for name in (*DIRECTIONS, MIXED):
+        block = entry.get(name, {})
+        if block.get("iops") or block.get("bw"):
+            job.operations[name] = _read_direction(name, block)
+    sync = entry.get("sync", {})
+    # `total_ios` leaves out fdatasync calls.
+    if count := positive(sync.get("lat_ns", {}).get("N") or sync.get("total_ios")):
+        job.operations["sync"] = _with_latencies(Figures("sync", ops=count), sync)
+    if "steadystate" in entry:
+        job.steady = bool(entry["steadystate"].get("attained"))
+    return job
+
+
+def _read_direction(name: str, block: Json) -> Operation:
+    figures = Figures(
+        name,
+        duration_s=positive(block.get("runtime"), 1e-3),
+        ops=positive(block.get("total_ios")),
+        ops_per_s=positive(block.get("iops")),
+        bytes_per_s=positive(block.get("bw_bytes")) or positive(block.get("bw"), 1024),
+    )
+    return _with_latencies(figures, block)
+
+
+def _with_latencies(figures: Figures, block: Json) -> Operation:
+    suffix, to_us = ("_ns", 1e-3) if "lat_ns" in block or "clat_ns" in block else ("", 1)
+    whole, completion = block.get(f"lat{suffix}", {}), block.get(f"clat{suffix}", {})
+    figures.lat_mean_us = positive(whole.get("mean"), to_us)
+    figures.lat_max_us = positive(whole.get("max"), to_us)
+    source = completion if "percentile" in completion else whole
+    # The bins of version 2 are keyed by index, not by latency.
+    bins = source.get("bins", {}) if suffix else {}
+    if not all(key.isdecimal() and len(key) < 20 and type(count) is int for key, count in bins.items()):
+        bins = {}
+    operation = Operation(figures, bins)
+    operation.fill_percentiles(
+        {float(percent): positive(value, to_us) for percent, value in source.get("percentile", {}).items()}
+    )
+    return operation

@@ -1,0 +1,79 @@
+"""What YCSB prints besides its summary: the command line, and a status line for each interval."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+
+from fsbench.parsers.figures import positive, weighted_mean
+from fsbench.parsers.measurement import Interval
+
+# Decimals follow the JVM's locale; thousands are never grouped.
+_DECIMAL = r"\d{1,20}(?:[.,]\d{1,20})?"
+_STATUS = re.compile(rf"\b(\d{{1,9}}) sec: (\d{{1,20}}) operations;(?: ({_DECIMAL}) current ops/sec;)?(.*)")
+_OPERATION = re.compile(r"\[(?:Hdr)?([\w-]{1,80}):? ([^\[\]]{1,400})\]")
+_FIELD = re.compile(rf"([\w.()]{{1,40}})=({_DECIMAL})")
+_COMMAND = re.compile(r"Command line:( -.*)")
+# Any other property may hold an address or a password, or differ between runs of the same work.
+_WORK_PROPERTY = re.compile(
+    r"recordcount|operationcount|maxexecutiontime|target|field(count|length)|\w+(proportion|distribution)"
+    r"|(read|write)allfields|maxscanlength|insertorder|batchsize|mongodb\.(writeConcern|upsert)"
+)
+
+
+def command_columns(text: str) -> dict[str, str]:
+    """The columns that the echoed command line states, `phase` among them."""
+    command = _COMMAND.search(text)
+    words = command[1].split() if command else []
+    columns = {"phase": "load" if "-load" in words else "run"} if words else {}
+    for flag, argument in pairwise(words):
+        name, _, value = argument.partition("=") if flag == "-p" else (flag.removeprefix("-"), "", argument)
+        if flag == "-P":
+            columns.setdefault("param_workload", re.split(r"[/\\]", argument)[-1])
+        elif name in ("threads", "threadcount") and value.isdecimal():
+            columns["threads"] = value
+        elif flag.startswith("-") and _WORK_PROPERTY.fullmatch(name):
+            columns[f"param_{name}"] = value
+    return columns
+
+
+def read_intervals(text: str, operations: Sequence[str], prefix: str) -> list[Interval]:
+    """`prefix` picks the latencies: empty, or `Intended-`."""
+    intervals = []
+    previous_s = previous_ops = 0
+    # The last line comes when the clients finish, part of the way through an interval.
+    for second, done, rate, rest in _STATUS.findall(text)[:-1]:
+        time_s, seconds = int(second), int(second) - previous_s
+        if seconds <= 0:
+            continue
+        ops = int(done) - previous_ops
+        ops_per_s = _decimal(rate) if rate else ops / seconds
+        # The printed times are cut to whole seconds, but the rate is not.
+        exact_seconds = ops / ops_per_s if ops > 0 and ops_per_s else seconds
+        fields = {
+            name: {key: _decimal(value) for key, value in _FIELD.findall(values)}
+            for name, values in _OPERATION.findall(rest)
+        }
+        parts = []
+        for name in operations:
+            count, timed = fields.get(name, {"Count": 0}).get("Count"), fields.get(prefix + name, {})
+            part = Interval(time_s, name.lower(), ops_per_s=None if count is None else count / exact_seconds)
+            if count != 0:
+                part.lat_mean_us = positive(timed.get("Avg", timed.get("AverageLatency(us)")))
+                part.lat_p99_us = positive(timed.get("99"))
+            parts.append(part)
+        intervals += [_whole(time_s, ops_per_s, parts), *parts]
+        previous_s, previous_ops = time_s, int(done)
+    return intervals
+
+
+def _decimal(text: str) -> float:
+    return float(text.replace(",", "."))
+
+
+def _whole(time_s: int, ops_per_s: float, parts: Sequence[Interval]) -> Interval:
+    whole = Interval(time_s, "all", ops_per_s=ops_per_s)
+    if len(parts) == 1:
+        whole.lat_mean_us, whole.lat_p99_us = parts[0].lat_mean_us, parts[0].lat_p99_us
+    elif all(part.operation != "read-modify-write" for part in parts):
+        whole.lat_mean_us = weighted_mean((part.lat_mean_us, part.ops_per_s) for part in parts)
+    return whole
