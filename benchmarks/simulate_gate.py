@@ -1,0 +1,158 @@
+"""How often `fsbench compare` turns red on made-up nights: python -m benchmarks.simulate_gate
+
+The nights go to the code that `compare` calls once it has matched the cells. Each row has its own seed.
+"""
+
+import zlib
+from dataclasses import dataclass, replace
+from math import log
+
+import click
+import numpy as np
+
+from fsbench.analysis.gate.averages import Floats, Mask
+from fsbench.analysis.gate.judge import Judgement
+from fsbench.analysis.gate.noise import ASSUMED_RUN_SPREAD
+from fsbench.analysis.gate.panel import Panel, judge_panel
+from fsbench.results.columns import DEFAULT_THRESHOLD
+
+
+@dataclass(frozen=True)
+class Lab:
+    """A matrix and its noise. Spreads are standard deviations on the log scale."""
+
+    filesystems: int = 4
+    works: int = 25
+    raw: bool = False
+    history: int = 10
+    trials: int = 5
+    night_spread: float = 0.05
+    work_spread: float = 0.0  # shared by the cells of one work in one night
+    cell_spread: float = 0.02
+    trial_spread: float = 0.06
+    unequal: float = 1.0  # each cell's own spreads are multiplied by 1/this to this
+    stalls: float = 0.0  # the share of trials that run at half speed
+
+    @property
+    def cells(self) -> int:
+        return self.filesystems * self.works
+
+    @property
+    def is_raw(self) -> Mask:
+        return np.arange(self.cells + self.raw * self.works) >= self.cells
+
+    def draw(self, random: np.random.Generator) -> Floats:
+        """Log throughput by night, cell and trial. The last night is the new one; raw cells come last."""
+        nights, cells = self.history + 1, len(self.is_raw)
+        cell_scale, trial_scale = self.unequal ** random.uniform(-1, 1, (2, cells, 1))
+        by_work = random.normal(0, self.work_spread, (nights, self.works, 1))
+        shape = (nights, cells, self.trials)
+        return (
+            random.uniform(6, 10, (cells, 1))
+            + random.normal(0, self.night_spread, (nights, 1, 1))
+            + by_work[:, np.arange(cells) % self.works]
+            + random.normal(0, self.cell_spread, (nights, cells, 1)) * cell_scale
+            + random.normal(0, self.trial_spread, shape) * trial_scale
+            + log(0.5) * (random.random(shape) < self.stalls)
+        )
+
+    def judge(self, nights: Floats) -> Judgement:
+        night, cell, _ = np.indices(nights.shape).reshape(3, -1)
+        cells = np.arange(len(self.is_raw))
+        panel = Panel(nights.ravel(), night, cell, 0 * cells, cells % self.works, self.is_raw, cells < 0)
+        return judge_panel(panel, DEFAULT_THRESHOLD, ASSUMED_RUN_SPREAD)[0].judgement
+
+
+@dataclass(frozen=True)
+class Change:
+    """The new night's throughput is `ratio` times the usual, in the first `share` of the filesystem cells."""
+
+    ratio: float = 1.0
+    share: float = 0.0  # at least one cell
+    with_raw: bool = False
+
+    def plant(self, lab: Lab, nights: Floats) -> Mask:
+        changed = np.arange(len(lab.is_raw)) < max(round(self.share * lab.cells), 1)
+        nights[-1, changed | (lab.is_raw & self.with_raw)] += log(self.ratio)
+        return changed
+
+
+def red_share(lab: Lab, change: Change, draws: int) -> float:
+    """Where cells were slowed, a night counts only if one of those is named."""
+    random = _random(lab, change)
+    red = 0
+    for _ in range(draws):
+        nights = lab.draw(random)
+        changed = change.plant(lab, nights)
+        worse = lab.judge(nights).worse
+        red += bool(worse[changed].any() if change.ratio < 1 else worse.any())
+    return red / draws
+
+
+def stated_limit(lab: Lab, draws: int) -> tuple[float, float]:
+    """The drop that the gate says it can see in a cell, and how often it catches a drop of just that size."""
+    random = _random(lab, None)
+    limits, caught = [], 0
+    for _ in range(draws):
+        nights = lab.draw(random)
+        limits.append(lab.judge(nights).detectable[0])
+        nights[-1, 0] -= limits[-1]
+        caught += bool(lab.judge(nights).worse[0])
+    return float(-np.expm1(-np.median(limits))), caught / draws
+
+
+def _random(lab: Lab, change: Change | None) -> np.random.Generator:
+    return np.random.default_rng(zlib.crc32(repr((lab, change)).encode()))
+
+
+STANDARD = Lab()
+UNCHANGED = Change()
+CHANGES = {
+    "Unchanged": UNCHANGED,
+    "One cell −20%": Change(0.8),
+    "One cell −40%": Change(0.6),
+    "Half −20%": Change(0.8, 0.5),
+    "All −30%": Change(0.7, 1),
+    "Half +25%": Change(1.25, 0.5),
+}
+MACHINE_SLOWER = Change(0.7, 1, with_raw=True)
+LABS = {
+    "Standard": STANDARD,
+    **{f"History of {runs}": replace(STANDARD, history=runs) for runs in (5, 3, 2, 1)},
+    "Unequal cells": replace(STANDARD, unequal=3),
+    **{f"Unequal cells, history of {runs}": Lab(unequal=3, history=runs) for runs in (3, 1)},
+    "Stalls": replace(STANDARD, stalls=0.03),
+    "Stalls, history of 1": replace(STANDARD, stalls=0.03, history=1),
+    "Drift": replace(STANDARD, work_spread=0.05),
+    "Twice the noise": Lab(night_spread=0.1, cell_spread=0.04, trial_spread=0.12),
+    "Twice the noise, history of 1": Lab(night_spread=0.1, cell_spread=0.04, trial_spread=0.12, history=1),
+    "One trial a cell": replace(STANDARD, trials=1),
+    "8 cells": Lab(filesystems=2, works=4),
+    "8 unequal cells": Lab(filesystems=2, works=4, unequal=3),
+    "2 cells": Lab(filesystems=2, works=1),
+    "2 cells, history of 1": Lab(filesystems=2, works=1, history=1),
+    "1 cell": Lab(filesystems=1, works=1),
+    "1 cell, history of 1": Lab(filesystems=1, works=1, history=1),
+    "With raw": replace(STANDARD, raw=True),
+    "With raw, history of 1": replace(STANDARD, raw=True, history=1),
+    "With raw, unequal cells, drift": Lab(raw=True, unequal=3, work_spread=0.05),
+    "With raw, 2 cells": Lab(filesystems=2, works=1, raw=True),
+}
+
+
+@click.command(help=__doc__)
+@click.option("--draws", default=2000, show_default=True, help="Nights judged for each figure.")
+@click.option("--only", default="", metavar="TEXT", help="Only the rows whose name holds this text.")
+def main(draws: int, only: str) -> None:
+    headings = ["Set-up", *CHANGES, "All and raw −30%", "Stated limit", "Caught at that limit"]
+    click.echo(f"| {' | '.join(headings)} |\n{'|---' * len(headings)}|")
+    for name, lab in LABS.items():
+        if only in name:
+            shares = [f"{red_share(lab, change, draws):.1%}" for change in CHANGES.values()]
+            machine = f"{red_share(lab, MACHINE_SLOWER, draws):.1%}" if lab.raw else ""
+            limit, caught = stated_limit(lab, draws)
+            click.echo(f"| {' | '.join([name, *shares, machine, f'{limit:.0%}', f'{caught:.0%}'])} |")
+
+
+if __name__ == "__main__":
+    main()
