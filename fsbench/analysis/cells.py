@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from fsbench.results.columns import FS_PARAM_PREFIX, LATENCIES, PARAM_PREFIX
-from fsbench.results.groups import cell_columns, first_rows, group_ids, variant_columns, work_columns
+from fsbench.results.groups import Ints, cell_columns, first_rows, group_ids, variant_columns, work_columns
 
 __all__ = [
     "cell_columns",
@@ -55,31 +56,34 @@ def phrase(column: str, value: Any) -> str:
     return f"{setting_name(column)}={value}"
 
 
-def labels(frame: pd.DataFrame, columns: Sequence[str], always: Sequence[str] = ()) -> "pd.Series[str]":
-    """For each row, the settings in `always`, and as many of the others as it takes to tell rows apart."""
+def labels(
+    frame: pd.DataFrame, columns: Sequence[str], always: Sequence[str] = (), rows: Ints | None = None
+) -> "pd.Series[str]":
+    """For each row, the settings in `always`, and as many of the others as it takes to tell rows apart.
+
+    With `rows`, only the rows at those positions are labelled, though still told apart from all the others.
+    """
     ids = group_ids(frame, columns)
     cells = frame[list(columns)].iloc[first_rows(ids)]
+    index = frame.index if rows is None else frame.index[rows]
+    wanted, positions = np.unique(ids if rows is None else ids[rows], return_inverse=True)
     settled = group_ids(cells, [])
     phrases = []
     for column in columns:
         finer = group_ids(cells, [column], settled)
-        # A setting is named only where it splits a group, so that one workload's axis stays out of another's.
-        splits = pd.Series(finer).groupby(settled).transform("nunique") > 1
-        if column in always or splits.any():
-            named = splits | (column in always)
-            phrases.append(
-                [
-                    phrase(column, value) if wanted else ""
-                    for value, wanted in zip(cells[column], named, strict=True)
-                ]
-            )
+        # A setting is named only where it splits a group, so one workload's axis stays out of another's.
+        splits = np.bincount(settled[first_rows(finer)]) > 1
+        named = splits[settled[wanted]] | (column in always)
+        if named.any():
+            values = zip(cells[column].iloc[wanted], named, strict=True)
+            phrases.append([phrase(column, value) if is_named else "" for value, is_named in values])
         settled = finer
-    texts = [", ".join(filter(None, parts)) for parts in zip(*phrases, strict=True)] or [""] * len(cells)
-    return pd.Series(pd.Index(texts, dtype=str)[ids], frame.index)
+    texts = [", ".join(filter(None, parts)) for parts in zip(*phrases, strict=True)] or [""] * len(wanted)
+    return pd.Series(pd.Index(texts, dtype=str)[positions], index)
 
 
 def variant_labels(frame: pd.DataFrame) -> "pd.Series[str]":
-    """The `filesystem` label, with the settings that differ where several runs used one label for two things."""
+    """The `filesystem` label, and the settings that differ where runs used one label for two things."""
     return labels(frame, variant_columns(frame), always=["filesystem"])
 
 

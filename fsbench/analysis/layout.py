@@ -86,7 +86,7 @@ def _words(values: "pd.Series[Any]", groups: Ints) -> pd.Categorical:
 
 
 def _choose(comparisons: Ints, candidates: Bools, measured: Bools, stated: Bools) -> Ints:
-    """Where several groups could be a comparison's baseline: one with trials, then the run's own, then the first."""
+    """Of several possible baselines: one with trials, then the run's own, then the first."""
     eligible = np.flatnonzero(candidates)
     eligible = eligible[np.lexsort((~stated[eligible], ~measured[eligible]))]
     served, first = np.unique(comparisons[eligible], return_index=True)

@@ -1,4 +1,4 @@
-"""The table behind summary.csv: for each cell and measure, its mean, its ratio to the baseline, and a verdict."""
+"""The table behind summary.csv: each cell's means, its ratios to the baseline, and its verdicts."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -34,8 +34,9 @@ def summarise(
 ) -> pd.DataFrame:
     """A row per cell, phase, job, operation and measure; only `metrics` unless `every_measure`.
 
-    After the columns of summary.csv come `is_baseline`, `compared` (the column compared along), `comparison`
-    (a number shared by rows with one baseline), `paired`, `chosen` (an `all` row of one of `metrics`), `disk`.
+    After the columns of summary.csv come `is_baseline`, `compared` (the column compared along),
+    `comparison` (a number shared by rows with one baseline), `paired`, `chosen` (an `all` row of one of
+    `metrics`) and `disk`.
     """
     if results.empty:
         raise BadInput("there are no trials to summarise")

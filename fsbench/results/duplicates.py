@@ -44,7 +44,7 @@ def refuse_shared_blocks(results: pd.DataFrame, source: str) -> None:
     if crowded.any():
         row = results.iloc[crowded[ids].argmax()]
         raise BadInput(
-            f"{source}: block {row['block']} has several trials of {row['filesystem']!r} with the same settings",
+            f"{source}: block {row['block']} has several trials of one cell of {row['filesystem']!r}",
             "restore the column that told them apart (such as `threads`, `run_id`, `operation` or "
             "`param_NAME`), or delete `block` if they are independent repeats",
         )

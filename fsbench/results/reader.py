@@ -51,7 +51,7 @@ def load_results(paths: Sequence[Path]) -> pd.DataFrame:
     source = ", ".join(map(str, paths))
     if not any(map(len, frames.values())):
         raise BadInput(f"{source} holds no trials")
-    results = _combine(list(frames.values()), _ALWAYS)
+    results = _combine([frame for frame in frames.values() if len(frame)], _ALWAYS)
     # Block 1 of one file has nothing to do with block 1 of another, unless a run id says so.
     files = np.repeat(np.arange(len(frames)), [len(frame) for frame in frames.values()])
     origin = pd.Series(pd.Categorical.from_codes(files, pd.Index(map(str, frames))))
@@ -92,16 +92,15 @@ def _combine(frames: list[pd.DataFrame], always: Sequence[str]) -> pd.DataFrame:
     combined = {}
     for name in dict.fromkeys([*always, *(name for frame in frames for name in frame.columns)]):
         parts = [frame[name] if name in frame else _empty_column(name, len(frame)) for frame in frames]
-        if isinstance(parts[0].dtype, pd.CategoricalDtype):
-            if len(parts) > 1 or name in _DEFAULTS:
-                default = _DEFAULTS.get(name, "")
-                parts = [
-                    pd.Series(
-                        relabel(pd.Series(union_categoricals(parts)), lambda text, d=default: text or d)
-                    )
-                ]  # type: ignore[misc]
-        combined[name] = pd.concat(parts, ignore_index=True) if len(parts) > 1 else parts[0]
+        if isinstance(parts[0].dtype, pd.CategoricalDtype) and (len(parts) > 1 or name in _DEFAULTS):
+            combined[name] = _join_text(parts, _DEFAULTS.get(name, ""))
+        else:
+            combined[name] = pd.concat(parts, ignore_index=True) if len(parts) > 1 else parts[0]
     return pd.DataFrame(combined, copy=False)
+
+
+def _join_text(parts: "list[pd.Series[Any]]", default: str) -> "pd.Series[Any]":
+    return pd.Series(relabel(pd.Series(union_categoricals(parts)), lambda text: text or default))
 
 
 def _empty_column(name: str, length: int) -> "pd.Series[Any]":

@@ -45,7 +45,7 @@ class Sheet:
     cut_off: bool = False
 
     def read(self, types: dict[str, pa.DataType]) -> pa.Table:
-        """The rows below the header. A column without a type is text. Raises ArrowInvalid for a bad number."""
+        """The rows below the header; text unless `types` says else. A bad number raises ArrowInvalid."""
         schema = pa.schema({name: types.get(name, TEXT) for name in self.names})
         if self.file.seek(0, io.SEEK_END) <= self.body_offset:
             return schema.empty_table()

@@ -68,7 +68,7 @@ def _decimal_mark(sheet: Sheet, examples: dict[str, tuple[str, str]]) -> str:
 
 
 def read_times(written: pa.ChunkedArray) -> "pd.Series[pd.Timestamp]":
-    """UTC times. Missing where unreadable, or where day and month could be swapped: no figure depends on them."""
+    """UTC times; missing where unreadable, or where day and month could be swapped."""
     try:
         return pc.cast(written, pa.timestamp("us", "UTC")).to_pandas()  # type: ignore[no-any-return]
     except pa.ArrowInvalid:

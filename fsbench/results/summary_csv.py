@@ -2,7 +2,7 @@
 
 import csv
 import io
-from typing import Any, BinaryIO
+from typing import IO, Any
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ _ROWS_AT_ONCE = 100_000
 _DIGITS = 10
 
 
-def write_summary_csv(summary: pd.DataFrame, file: BinaryIO) -> None:
+def write_summary_csv(summary: pd.DataFrame, file: IO[bytes]) -> None:
     names = [name for name in summary.columns if name not in ANNOTATIONS]
     file.write(",".join(map(_quoted, names)).encode() + b"\n")
     for start in range(0, len(summary), _ROWS_AT_ONCE):

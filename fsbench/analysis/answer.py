@@ -1,0 +1,167 @@
+"""A summary in sentences: plain text, and of bounded length however large the matrix."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fsbench.analysis import verdicts, wording
+from fsbench.analysis.axes import axis_effects
+from fsbench.analysis.cells import lower_is_better, setting_name, variant_columns, variant_labels
+from fsbench.analysis.wording import count, figure, ratio_figure
+from fsbench.results.columns import DEFAULT_THRESHOLD, FLAG_ADVICE, METRICS
+from fsbench.results.groups import first_rows, group_ids
+
+_SENTENCES = 6
+_RANKED = 10
+_MESSAGE_LENGTH = 300
+
+
+def answer(summary: pd.DataFrame, threshold: float = DEFAULT_THRESHOLD) -> list[str]:
+    """For each chosen metric: the largest differences, the count of verdicts, the ranking, and the axes."""
+    sentences: list[str] = []
+    for metric, table in wording.metric_tables(summary).items():
+        rivals = ~table["is_baseline"] & table["ratio"].notna()
+        if rivals.any():
+            sentences += _differences(table, np.flatnonzero(rivals), metric)
+            sentences += _tally(table, metric, threshold)
+            sentences += _ranking(table, metric)
+        else:
+            sentences += _means(table, metric)
+        sentences += _axes(table, metric, threshold)
+    return sentences
+
+
+def caveats(summary: pd.DataFrame, results: pd.DataFrame) -> list[str]:
+    """What the answer must be read with: failures, missing baselines, flags, and loop devices."""
+    notes = list(_failures(results))
+    for table in list(wording.metric_tables(summary).values())[:1]:
+        notes += _comparison_doubts(table)
+    flags = sorted({flag for flags in summary["flags"].unique() for flag in flags.split()})
+    notes += [f"{flag}: {FLAG_ADVICE[flag]}." for flag in flags if flag in FLAG_ADVICE]
+    on_loop = summary["disk"].str.contains("loop")
+    if on_loop.any():
+        targets = ", ".join(summary["target"][on_loop].unique())
+        which = "These figures" if on_loop.all() else f"The figures of {targets or 'some cells'}"
+        notes.append(f"{which} come from a loop device, so they include the filesystem beneath it.")
+    return notes
+
+
+def _at(row: Any) -> str:
+    return f" at {row.work}" if row.work else ""
+
+
+def _doubts(row: Any) -> str:
+    return f" [{row.doubts}]" if row.doubts else ""
+
+
+def _means(table: pd.DataFrame, metric: str) -> Iterator[str]:
+    measured = np.flatnonzero(table["n"] > 0)
+    if not len(measured):
+        yield f"No trial gave a figure for {metric}."
+        return
+    means = table["mean"].to_numpy()[measured]
+    best = measured[[means.argmin() if lower_is_better(metric) else means.argmax()]]
+    for row in wording.described(table, best).itertuples():
+        mean = f"{figure(row.mean)} {metric} {wording.mean_interval(row)}".strip()  # type: ignore[arg-type]
+        yield f"{row.contender} reaches {mean}{_at(row)}{_doubts(row)}. There is nothing to compare it with."
+
+
+def _differences(table: pd.DataFrame, rivals: Any, metric: str) -> Iterator[str]:
+    winners = wording.by_size_of_win(table)
+    gains = (table["verdict"] == "better").to_numpy()[winners]
+    room_for_gains = max(_SENTENCES // 2, _SENTENCES - int((~gains).sum()))
+    winners = np.concatenate([winners[gains][:room_for_gains], winners[~gains]])[:_SENTENCES]
+    shown = np.concatenate([winners, np.setdiff1d(rivals, winners)]) if len(rivals) <= _SENTENCES else winners
+    row: Any
+    for row in wording.described(table, shown).itertuples():
+        claim = f"{row.contender} is {ratio_figure(row.ratio)}× {row.baseline} {wording.ratio_interval(row)}"
+        yield f"{claim.strip()} in {metric}{_at(row)}: {row.verdict or 'no verdict'}{_doubts(row)}."
+
+
+def _tally(table: pd.DataFrame, metric: str, threshold: float) -> Iterator[str]:
+    counts = table["verdict"].value_counts()
+    names = {
+        "better": "better",
+        "worse": "worse",
+        "same": f"the same within {100 * threshold:g}%",
+        "inconclusive": "inconclusive",
+    }
+    tally = ", ".join(f"{counts[verdict]:,} {name}" for verdict, name in names.items() if counts[verdict])
+    if tally:
+        opening = "Against the baseline" if counts["better"] + counts["worse"] else "No winner"
+        yield f"{opening} in {metric}{' (less is faster)' if lower_is_better(metric) else ''}: {tally}."
+
+
+def _ranking(table: pd.DataFrame, metric: str) -> Iterator[str]:
+    """Over the work that every contender did, so that none gains by having missed the hard part."""
+    if metric not in METRICS:
+        return
+    compared = table["compared"].iloc[0]
+    ids = group_ids(table, variant_columns(table) if compared in variant_columns(table) else [compared])
+    comparisons, ratio = table["comparison"].to_numpy(), table["ratio"].to_numpy()
+    rated = (ratio > 0) & ~table["flags"].str.contains("option_ignored").to_numpy(bool)
+    ranked = np.unique(ids[rated])
+    shared = np.bincount(comparisons, rated) == len(ranked)
+    rated &= shared[comparisons]
+    if len(ranked) < 2 or not rated.any():
+        return
+    scores = np.exp(np.bincount(ids[rated], np.log(ratio[rated]), ids.max() + 1)[ranked] / shared.sum())
+    order = np.argsort(scores if lower_is_better(metric) else -scores, kind="stable")[:_RANKED]
+    names = wording.contenders(table, first_rows(ids)[ranked[order]])
+    places = [f"{name} {ratio_figure(score)}×" for name, score in zip(names, scores[order], strict=True)]
+    if len(ranked) > _RANKED:
+        places.append(f"and {len(ranked) - _RANKED:,} more")
+    basis = f", as the geometric mean over {shared.sum():,} pieces of work" if shared.sum() > 1 else ""
+    doubt = "" if len(wording.by_size_of_win(table)) else " This order may be noise."
+    yield f"Ranking by {metric}{basis}: {', '.join(places)}.{doubt}"
+
+
+def _axes(table: pd.DataFrame, metric: str, threshold: float) -> Iterator[str]:
+    effects = axis_effects(table, threshold) if metric in METRICS else []
+    mattered = [
+        f"{setting_name(axis.column)} (up to {ratio_figure(axis.largest)}×, "
+        f"in {axis.mattered:,} of {count(axis.cases, 'case')})"
+        for axis in effects
+        if axis.mattered
+    ]
+    idle = [setting_name(axis.column) for axis in effects if not axis.mattered]
+    if mattered:
+        yield f"Axes that mattered for {metric}: {', '.join(mattered)}."
+    if idle:
+        yield f"No effect on {metric} was shown for: {', '.join(idle)}."
+
+
+def _failures(results: pd.DataFrame) -> Iterator[str]:
+    lost = results[results["status"] != "ok"]
+    lost = lost[~lost.duplicated(["run_id", "trial_id", "filesystem"]) | (lost["trial_id"] == "")]
+    if lost.empty:
+        return
+    yield f"{count(len(lost), 'trial')} failed or did not run; no figure includes a failed trial."
+    causes = lost.assign(variant=variant_labels(lost)).groupby(["variant", "status"], observed=True)[
+        "message"
+    ]
+    cause: Any
+    for cause in causes.agg(["size", "first"]).nlargest(_SENTENCES, "size").itertuples():
+        variant, status = cause.Index
+        message = f": {cause.first[:_MESSAGE_LENGTH]}" if cause.first else ""
+        yield f"{variant}, {cause.size:,} {status}{message}"
+
+
+def _comparison_doubts(table: pd.DataFrame) -> Iterator[str]:
+    comparisons = table["comparison"].to_numpy()
+    measured = table["n"].to_numpy() > 0
+    led = np.bincount(comparisons, measured & table["is_baseline"]) > 0
+    leaderless = int(((np.bincount(comparisons, measured) > 0) & ~led).sum())
+    if leaderless:
+        yield (
+            f"The baseline has no figures in {count(leaderless, 'piece of work', 'pieces of work')}, "
+            "so there are no ratios there; choose another with --baseline."
+        )
+    judged = (table["verdict"] != "").to_numpy()
+    if (judged & (table["n"] < verdicts.FEWEST_TRIALS)).any():
+        yield f"A verdict takes at least {verdicts.FEWEST_TRIALS} trials on each side; raise `repeats`."
+    if (judged & ~table["paired"]).any():
+        which = "Some comparisons" if (judged & table["paired"]).any() else "The comparisons"
+        yield f"{which} are unpaired: without shared blocks, a machine's drift can pass for a difference."

@@ -1,0 +1,52 @@
+from pathlib import Path
+
+import click
+
+from fsbench.cli.options import judging, summary_options
+from fsbench.errors import BadInput
+from fsbench.results.record import results_files
+
+
+@click.command("summary")
+@summary_options
+@click.option(
+    "--csv",
+    "csv_path",
+    metavar="FILE",
+    type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),
+    help="Also write every measure of every cell to FILE; with -, to stdout in place of the table.",
+)
+@click.option("--all", "whole", is_flag=True, help="Print every row of a long table.")
+def command(
+    paths: tuple[Path, ...],
+    baseline: str | None,
+    metrics: tuple[str, ...],
+    threshold: float | None,
+    csv_path: Path | None,
+    whole: bool,
+) -> None:
+    """Say who wins, by how much, and how surely.
+
+    RESULTS are CSV files, run folders, or folders of one run's shards.
+    """
+    files = results_files(paths)
+    if csv_path and csv_path.exists() and any(csv_path.samefile(file) for file in files):
+        raise BadInput(f"--csv {csv_path} would overwrite the results being read", "name another file")
+    options = judging(paths, metrics, threshold)
+
+    from fsbench.analysis.answer import caveats
+    from fsbench.analysis.summary import summarise
+    from fsbench.cli.summary_text import print_summary
+    from fsbench.results.reader import load_results
+    from fsbench.results.summary_csv import write_summary_csv
+
+    results = load_results(paths)
+    summary = summarise(results, baseline=baseline, every_measure=csv_path is not None, **options)
+    if csv_path:
+        csv_path.parent.mkdir(parents=True, exist_ok=True)
+        with click.open_file(csv_path, "wb") as file:
+            write_summary_csv(summary, file)
+    if str(csv_path) == "-":
+        click.echo("".join(f"{note}\n" for note in caveats(summary, results)), err=True, nl=False)
+    else:
+        print_summary(summary, results, options["threshold"], whole)
