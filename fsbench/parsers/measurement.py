@@ -24,7 +24,7 @@ class Figures:
 
 @dataclass
 class Interval:
-    """One reporting interval, which ends `time_s` into the phase. The fields are columns of timeseries.csv."""
+    """A reporting interval that ends `time_s` into the phase. The fields are columns of timeseries.csv."""
 
     time_s: float
     operation: str

@@ -1,4 +1,4 @@
-"""The log of the original sysbench-mongodb, or its `.tsv` twin. Neither has a summary: the last line counts."""
+"""The original sysbench-mongodb's log, or its `.tsv` twin. Neither has a summary: the last line counts."""
 
 import re
 from collections.abc import Mapping, Sequence

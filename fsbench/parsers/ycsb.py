@@ -11,16 +11,19 @@ from fsbench.parsers.ycsb_console import command_columns, read_intervals
 
 # A number in place of the metric's name is a histogram bucket or a point of a time series.
 _SUMMARY_LINE = re.compile(
-    r"^[ \t]*\[([^\]\n]{1,80})\], *(?![\d.>]+ *,)([^,\n]{1,80}), *(-?[\d.]{1,40}(?:E-?\d{1,3})?|NaN)[ \t\r]*$",
+    r"^[ \t]*\[([^\]\n]{1,80})\], *(?![\d.>]+ *,)([^,\n]{1,80}), *"
+    r"(-?[\d.]{1,40}(?:E-?\d{1,3})?|NaN)[ \t\r]*$",
     re.MULTILINE,
 )
 _EXPORTED_JSON = re.compile(
-    r'"metric" *: *"([^"]{1,80})",\s*"measurement" *: *"([^"]{1,80})",\s*"value" *: *"?([-\d.E]{1,40}|NaN)"?\s*\}'
+    r'"metric" *: *"([^"]{1,80})",\s*"measurement" *: *"([^"]{1,80})",\s*'
+    r'"value" *: *"?([-\d.E]{1,40}|NaN)"?\s*\}'
 )
 _PERCENTILE = re.compile(rf"({NUMBER})(?:st|nd|rd|th)?PercentileLatency\(([mu])s\)|p({NUMBER})")
 # Each occurs once in a run, whichever of stdout and stderr comes first in the file.
 _LANDMARK = re.compile(
-    r'(?P<command>Command line: -)|(?P<status> 0 sec: 0 operations;)|(?P<summary>OVERALL(?:\], |",\s*"measurement" *: *")RunTime)'
+    r"(?P<command>Command line: -)|(?P<status> 0 sec: 0 operations;)"
+    r'|(?P<summary>OVERALL(?:\], |",\s*"measurement" *: *")RunTime)'
 )
 _SIGNS = re.compile(r"YCSB Client \d|\.ycsb\.|Loading workload\.\.\.| sec: \d+ operations;")
 _EXCEPTION = re.compile(

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from fsbench.parsers.figures import positive
+from fsbench.parsers.fio.options import stated_threads
 from fsbench.parsers.fio.report import (
     ALL_CLIENTS,
     CUT_OFF,
@@ -25,6 +26,8 @@ Json = Mapping[str, Any]
 
 # The other keys come first once a script has sorted them.
 _START = re.compile(r'\{\s*"(?:fio version|client_stats|disk_util)"\s*:')
+_OPTIONS = re.compile(r'"(global|job) options"\s*:\s*\{([^{}]*)\}')
+_OPTION = re.compile(r'"(\w+)"\s*:\s*"([^"]*)"')
 _DECODER = json.JSONDecoder(strict=False)
 
 
@@ -66,11 +69,11 @@ def _read_document(text: str) -> tuple[Report, _Clock | None, str]:
         # What follows a cut is nothing, or fio's last words; after damage, the document goes on.
         goes_on = "}" in text[error.pos :]
         fault = f"fio's JSON is damaged at its line {error.lineno}: {error.msg}" if goes_on else CUT_OFF
-        return Report(fault=fault), None, text[error.pos :]
+        return Report(fault=fault, options=_salvage_options(text)), None, text[error.pos :]
     except (
         ArithmeticError,
         AttributeError,
-        KeyError,
+        LookupError,
         OSError,
         RecursionError,
         TypeError,
@@ -79,10 +82,17 @@ def _read_document(text: str) -> tuple[Report, _Clock | None, str]:
         return Report(fault=f"the JSON is not laid out as fio writes it ({error!r:.100})"), None, ""
 
 
+def _salvage_options(text: str) -> dict[str, str]:
+    """The global options of a broken document, and the job's if only one was begun."""
+    lone = text.count('"jobname"') == 1
+    blocks = [block for scope, block in _OPTIONS.findall(text) if lone or scope == "global"]
+    return dict(_OPTION.findall("".join(blocks)))
+
+
 def _read_report(document: Json) -> tuple[Report, _Clock | None]:
     entries = document.get("jobs") or document.get("client_stats") or []
     shared = document.get("global options", {})
-    # With several servers, newer versions list the global options of each.
+    # With several servers it can be a list, with an item for each.
     shared = shared[0] if isinstance(shared, list) else shared
     report = Report([_read_job(entry, shared) for entry in entries])
     if not entries:
@@ -116,12 +126,11 @@ def _count_servers(jobs: list[Job], entries: list[Json]) -> None:
 
 def _read_job(entry: Json, shared: Json) -> Job:
     options = {name: str(value) for name, value in {**shared, **entry.get("job options", {})}.items()}
-    numjobs = options.get("numjobs", "1" if options else "")
     job = Job(
         name=str(entry["jobname"]),
         group=int(entry.get("groupid", 0)),
         host=str(entry.get("hostname", "")),
-        threads=int(numjobs) if numjobs.isdecimal() else None,
+        threads=stated_threads({"numjobs": "1", **options}) if options else None,
         options=options,
     )
     if errno := int(entry.get("error") or entry.get("first_error") or 0):

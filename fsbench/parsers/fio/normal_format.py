@@ -30,7 +30,8 @@ _LATENCY = re.compile(
 _PERCENTILES = re.compile(r"\b(clat|lat|sync) percentiles \(([num])sec\):((?:\s*\|.*)+)")
 _PERCENTILE = re.compile(rf"({NUMBER})th=\[ *(\d{{1,20}})\]")
 _ISSUED = re.compile(
-    r"issued[ a-z/]{0,10}: total=(?:r=)?(\d{1,20})[,/](?:w=)?(\d{1,20})(?:[,/](?:d=)?(\d{1,20}))?(?:,(\d{1,20}))?"
+    r"issued[ a-z/]{0,10}: total=(?:r=)?(\d{1,20})[,/](?:w=)?(\d{1,20})"
+    r"(?:[,/](?:d=)?(\d{1,20}))?(?:,(\d{1,20}))?"
 )
 _ERRORS = re.compile(r"errors +: total=([1-9]\d{0,20}), first_error=(\d{1,9})")
 _STEADY = re.compile(r"steadystate +: attained=(yes|no)")
@@ -81,6 +82,8 @@ def _read_run(text: str) -> Report:
         report.fault = "" if closed else f"{CUT_OFF} before `Run status group`"
     report.jobs = list(jobs.values())
     count_clones(report.jobs)
+    if len(options) == 1:
+        report.options = _banner_options(*options.values())
     return report
 
 

@@ -17,6 +17,10 @@ _SIZE_OPTIONS = ("bs", "size", "filesize", "io_size")
 _SIZE = re.compile(r"(\d{1,15})(?:([kmgt])b?|b)?", re.IGNORECASE)
 
 
+def stated_threads(options: Mapping[str, str]) -> int | None:
+    return int(options["numjobs"]) if re.fullmatch(r"\d{1,9}", options.get("numjobs", "")) else None
+
+
 def stated_columns(options: Mapping[str, str], threads: int | None) -> dict[str, str]:
     columns = {"threads": str(threads)} if threads else {}
     for name, value in options.items():

@@ -12,7 +12,7 @@ from fsbench.parsers.figures import (
     total,
     weighted_mean,
 )
-from fsbench.parsers.fio.options import stated_columns
+from fsbench.parsers.fio.options import stated_columns, stated_threads
 from fsbench.parsers.measurement import Figures, Measurement
 
 DIRECTIONS = ("read", "write", "trim")
@@ -64,6 +64,8 @@ class Report:
     # Why the figures cannot be read.
     fault: str = ""
     started_at: str = ""
+    # What a report that ends before its jobs still says of them.
+    options: Mapping[str, str] = field(default_factory=dict)
 
 
 def job_labels(jobs: Sequence[Job]) -> list[str]:
@@ -110,7 +112,9 @@ def measure(report: Report) -> Measurement:
         measurement.stated_by_job[label] = stated_columns(job.options, job.threads)
         measurement.figures += [replace(figures, job=label) for figures in _job_figures(job)]
         measurement.warnings += _job_warnings(job)
-    first, *others = measurement.stated_by_job.values() or [{}]
+    first, *others = measurement.stated_by_job.values() or [
+        stated_columns(report.options, stated_threads(report.options))
+    ]
     measurement.stated = {
         name: value for name, value in first.items() if all(other.get(name) == value for other in others)
     }

@@ -1,0 +1,66 @@
+from pathlib import Path
+
+import click
+
+from fsbench.errors import BadInput
+
+
+@click.command("import")
+@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@click.option("--out", metavar="CSV", required=True, help="The results file to write; - is stdout.")
+@click.option(
+    "--set",
+    "settings",
+    metavar="COLUMN=VALUE",
+    multiple=True,
+    help="A column for every row, such as filesystem=xfs; may be repeated. An empty value drops a column.",
+)
+@click.option(
+    "--pattern",
+    metavar="PATTERN",
+    help="Take columns from each path, as in '{filesystem}/{threads}-{block}.json'; * is any text.",
+)
+@click.option(
+    "--sum-clones", is_flag=True, help="Add up fio jobs that share a name, as group_reporting does."
+)
+@click.option(
+    "--timeseries", metavar="CSV", help="Also write the interval reports of sysbench and YCSB here."
+)
+@click.option("--force", is_flag=True, help="Replace output files that exist.")
+def command(
+    files: tuple[str, ...],
+    out: str,
+    settings: tuple[str, ...],
+    pattern: str | None,
+    sum_clones: bool,
+    timeseries: str | None,
+    force: bool,
+) -> None:
+    """Turn raw tool output into a results CSV.
+
+    Reads fio, sysbench fileio, YCSB and sysbench-mongodb, and tells the tool from the content.
+    A FILE may be a folder, or - for stdin. Each file may be up to 64MiB.
+    """
+    from fsbench.importer import inference, naming, notes, outputs, sources, tables, trials
+
+    wanted = {out: tables.results_csv}
+    if timeseries:
+        if Path(timeseries).resolve() == Path(out).resolve():
+            raise BadInput(f"--out and --timeseries are both {out}")
+        wanted[timeseries] = tables.timeseries_csv
+    for name in wanted:
+        outputs.check_output(name, replace=force)
+    batch = trials.read_batch(
+        sources.find_sources(files),
+        naming.parse_settings(settings),
+        naming.Pattern(pattern) if pattern else None,
+        sum_clones=sum_clones,
+    )
+    for name in wanted:
+        outputs.refuse_inputs(name, (trial.source.path for trial in batch.trials))
+    inference.place_failures(batch.trials)
+    guessed = [] if "filesystem" in batch.trials[0].given else inference.label_filesystems(batch.trials)
+    for name, table in wanted.items():
+        outputs.write_output(name, table(batch.trials))
+    for line in notes.describe(batch, guessed):
+        click.echo(line, err=True)

@@ -1,0 +1,1 @@
+"""Turns the raw output of fio, sysbench, YCSB and sysbench-mongodb into a results CSV."""

@@ -1,0 +1,54 @@
+"""What the user should know about an import, in a few lines however many files there were."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from fsbench.importer.trials import Batch, Trial
+
+_SHOWN = 5
+
+
+def describe(batch: Batch, guessed_labels: Sequence[str]) -> Iterator[str]:
+    trials = batch.trials
+    failed = [trial for trial in trials if trial.measurement.failure]
+    good = [trial for trial in trials if not trial.measurement.failure]
+    yield from _some("passed over", batch.passed_over)
+    yield from _some("counted once", [f"{name} holds runs that were read already" for name in batch.repeated])
+    yield from _some(
+        "warning",
+        [f"{t.source.name}: {'; '.join(t.measurement.warnings)}" for t in good if t.measurement.warnings],
+    )
+    yield from _some("warning", [line for trial in trials for line in _overruled(trial)])
+    yield from _some("failed", [f"{trial.source.name}: {trial.measurement.failure}" for trial in failed])
+    if any(job.endswith("#2") for trial in good for job in trial.measurement.stated_by_job):
+        yield (
+            "note: fio reported threads one by one, so each has its own rows (jobs NAME#1, NAME#2, ...); "
+            "--sum-clones gives their total instead"
+        )
+    if guessed_labels:
+        listed = ", ".join(guessed_labels[:_SHOWN]) + (", ..." if len(guessed_labels) > _SHOWN else "")
+        yield (
+            f"note: `filesystem` was taken from the paths ({listed}); "
+            "give it with --set filesystem=NAME, or as {filesystem} in --pattern"
+        )
+    drivers = ", ".join(f"{count} {name}" for name, count in Counter(t.driver for t in trials).items())
+    files = _counted(len({trial.source.name for trial in trials}), "file")
+    failures = f"; {len(failed)} failed" if failed else ""
+    yield f"imported {_counted(len(trials), 'trial')} ({drivers}) from {files}{failures}"
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def _some(kind: str, lines: Sequence[str]) -> Iterator[str]:
+    yield from (f"{kind}: {line}" for line in lines[:_SHOWN])
+    if len(lines) > _SHOWN:
+        yield f"{kind}: and {len(lines) - _SHOWN} more"
+
+
+def _overruled(trial: Trial) -> Iterator[str]:
+    for name, value in trial.given.items():
+        stated = trial.measurement.stated.get(name, value)
+        if value and name != "started_at" and stated.lower() != value.lower():
+            yield f"{trial.source.name} states {name}={stated}, but {value} was given and is used"

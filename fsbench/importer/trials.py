@@ -1,0 +1,136 @@
+"""Reads files into trials: one for each run of a tool that they hold."""
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from fsbench.errors import BadInput
+from fsbench.importer.naming import Pattern
+from fsbench.importer.sources import NotOutput, Source
+from fsbench.parsers.fio import find_fio_runs
+from fsbench.parsers.measurement import Measurement
+from fsbench.parsers.sysbench import find_sysbench_runs
+from fsbench.parsers.sysbench_mongodb import parse_sysbench_mongodb
+from fsbench.parsers.ycsb import find_ycsb_runs
+
+# These do not make two imports of one file into two trials.
+_CIRCUMSTANCES = ("run_id", "host", "started_at")
+
+
+@dataclass
+class Trial:
+    trial_id: str
+    source: Source
+    driver: str
+    measurement: Measurement
+    # From `--set` and `--pattern`. These outrank what the output states.
+    given: dict[str, str]
+
+    def columns(self, job: str = "") -> dict[str, str]:
+        stated = self.measurement.stated | self.measurement.stated_by_job.get(job, {})
+        phase = "run" if self.measurement.failure else self.measurement.phase
+        return {"workload": self.driver, "driver": self.driver, "phase": phase, **stated, **self.given}
+
+
+@dataclass
+class Batch:
+    trials: list[Trial] = field(default_factory=list)
+    # Why each file of a folder was not imported.
+    passed_over: list[str] = field(default_factory=list)
+    # Files whose runs had been read already.
+    repeated: list[str] = field(default_factory=list)
+
+
+def read_batch(
+    sources: Iterable[Source], settings: Mapping[str, str], pattern: Pattern | None, *, sum_clones: bool
+) -> Batch:
+    if pattern and (twice := settings.keys() & pattern.columns):
+        raise BadInput(f"`{min(twice)}` is given by both --set and --pattern", "take it out of one of them")
+    batch = Batch()
+    trials: dict[str, Trial] = {}
+    empty = []
+    for source in sources:
+        try:
+            given = {**settings, **_from_name(source, pattern)}
+            text = source.read()
+            if not text.strip("\0\t\n "):
+                empty.append((source, given))
+                continue
+            found = _read_trials(source, text, given, sum_clones)
+        except NotOutput as error:
+            _pass_over(batch, source, error)
+            continue
+        if all(trial.trial_id in trials for trial in found):
+            batch.repeated.append(source.name)
+        for trial in found:
+            trials.setdefault(trial.trial_id, trial)
+
+    # A tool that is killed often leaves an empty file, which only its likeness to the others can tell.
+    drivers = {trial.source.path.suffix: trial.driver for trial in trials.values()}
+    for source, given in empty:
+        if driver := drivers.get(source.path.suffix):
+            trial_id = _digest(source.path.as_posix(), given)
+            failure = Measurement(failure="the file is empty")
+            trials.setdefault(trial_id, Trial(trial_id, source, driver, failure, given))
+        else:
+            _pass_over(batch, source, NotOutput(f"{source.name} is empty"))
+    batch.trials = list(trials.values())
+    if not batch.trials:
+        raise BadInput(
+            "found nothing to import", batch.passed_over[0] if batch.passed_over else "no files there"
+        )
+    return batch
+
+
+def _from_name(source: Source, pattern: Pattern | None) -> dict[str, str]:
+    found = pattern.read(source.path) if pattern else {}
+    if pattern and found is None:
+        raise NotOutput(
+            f"{source.name} does not fit --pattern {pattern.text}",
+            "it must cover the whole file name, and any folders that it names; * stands for any text",
+        )
+    return found or {}
+
+
+def _pass_over(batch: Batch, source: Source, error: NotOutput) -> None:
+    if source.named:
+        raise error
+    batch.passed_over.append(error.message)
+
+
+def _read_trials(source: Source, text: str, given: dict[str, str], sum_clones: bool) -> list[Trial]:
+    runs = {
+        "fio": find_fio_runs(text, summed=sum_clones),
+        "sysbench": find_sysbench_runs(text),
+        "ycsb": find_ycsb_runs(text),
+        "sysbench-mongodb": parse_sysbench_mongodb(text),
+    }
+    found = [(driver, measurement) for driver, measurements in runs.items() for measurement in measurements]
+    if not found:
+        raise NotOutput(
+            f"{source.name} is not a run of fio, sysbench fileio, YCSB or sysbench-mongodb",
+            "give the tool's own output, as plain text; a results CSV goes straight to `fsbench summary`",
+        )
+    # From the figures and not the bytes, so that line ends, or a run appended later, change nothing.
+    return [
+        Trial(
+            _digest(_fingerprint(measurement, source, position), given),
+            source,
+            driver,
+            measurement,
+            dict(given),
+        )
+        for position, (driver, measurement) in enumerate(found)
+    ]
+
+
+def _fingerprint(measurement: Measurement, source: Source, position: int) -> str:
+    if measurement.failure:
+        # Failures look alike, so only their place tells them apart.
+        return repr((source.path.as_posix(), position, measurement.failure))
+    return repr((measurement.figures, measurement.stated))
+
+
+def _digest(content: str, given: Mapping[str, str]) -> str:
+    labels = sorted(item for item in given.items() if item[0] not in _CIRCUMSTANCES)
+    return hashlib.sha256(ascii((content, labels)).encode()).hexdigest()[:16]
