@@ -23,6 +23,11 @@ def ratio_figure(value: float) -> str:
     return f"{value:.2f}" if 0.1 <= value < 10 else figure(value)
 
 
+def printable(text: str) -> str:
+    """Without line breaks, or a terminal's control sequences."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
 def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 

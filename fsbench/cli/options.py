@@ -19,7 +19,7 @@ class Judging(TypedDict):
     threshold: float
 
 
-def _share(context: click.Context, parameter: click.Parameter, text: str | None) -> float | None:
+def share(context: click.Context, parameter: click.Parameter, text: str | None) -> float | None:
     try:
         return None if text is None else parse_share(text)
     except ValueError as error:
@@ -49,7 +49,7 @@ metric_option = click.option(
 threshold_option = click.option(
     "--threshold",
     metavar="T",
-    callback=_share,
+    callback=share,
     help="The smallest difference that matters, such as 3%.  [default: the run's, or 5%]",
 )
 

@@ -96,4 +96,4 @@ def _cells(row: Any, metric: str) -> dict[str, str]:
 
 def _plain(text: str, style: str = "") -> Text:
     """Users' text is neither markup nor a terminal's control sequence."""
-    return Text("".join(character if character.isprintable() else " " for character in text), style)
+    return Text(wording.printable(text), style)

@@ -24,8 +24,16 @@ FIGURES = (*columns.MEASURES, *columns.COUNTERS, *columns.DATABASE_COUNTERS)
 WHOLE_NUMBERS = ("schema_version", "block", "threads")
 NUMBERS = (*WHOLE_NUMBERS, *FIGURES, "time_s")
 # Nearly every trial has its own, so categories would not pay.
-IDENTIFIERS = ("trial_id", "setup_id")
-KNOWN = {*columns.IDENTITY, *columns.VARIANT, *columns.WORK, *columns.ROW, *columns.TRUST, *NUMBERS}
+IDENTIFIERS = ("trial_id", "setup_id", "source")
+KNOWN = {
+    *columns.IDENTITY,
+    *columns.VARIANT,
+    *columns.WORK,
+    *columns.ROW,
+    *columns.TRUST,
+    *NUMBERS,
+    *IDENTIFIERS,
+}
 
 _TRUE = ("true", "yes", "y", "1", "1.0", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar")
 _FALSE = ("false", "no", "n", "0", "0.0", "falsch", "faux", "falso", "onwaar")
