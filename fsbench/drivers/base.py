@@ -95,6 +95,14 @@ class Driver(ABC, Generic[S]):
         """Values for `param_NAME` columns, beside or in place of those that the matrix states."""
         return {}
 
+    def options_in_effect(self) -> Mapping[str, str]:
+        """Options that a filesystem's caveats depend on, where the matrix itself may not state them."""
+        return {}
+
+    def judged_rows(self) -> int:
+        """How many `all` rows a trial gives: one for each phase and job."""
+        return 1
+
     def dataset_bytes(self) -> int | None:
         """The room that the data takes, at least."""
         return None

@@ -21,6 +21,15 @@ class Reply:
     def text(self) -> str:
         return self.stdout.decode(errors="replace")
 
+    @property
+    def cause(self) -> str:
+        return (self.stderr.strip() or self.text.strip())[-2000:] or f"exit status {self.status}"
+
+    def checked(self, complaint: str) -> str:
+        if self.status:
+            raise FsbenchError(f"{complaint}: {self.cause}")
+        return self.text
+
 
 class Host:
     """Scripts run in bash as the login user, and can call `as_root COMMAND...` and use $FSBENCH_CACHE."""
@@ -47,11 +56,7 @@ class Host:
 
     def output(self, script: Shell, doing: str, timeout: float = 120) -> str:
         """The output of a script that has to succeed; `doing` completes "could not ..."."""
-        reply = self.run(script, timeout)
-        if reply.status:
-            cause = reply.stderr.strip()[-2000:] or f"exit status {reply.status}"
-            raise FsbenchError(f"{self.name}: could not {doing}: {cause}")
-        return reply.text
+        return self.run(script, timeout).checked(f"{self.name}: could not {doing}")
 
     def keep(self, script: Shell) -> None:
         """Run a script in the open shell itself, now and after each reconnection, to define or hold things."""
@@ -66,7 +71,9 @@ class Host:
 
     def _connect(self) -> Stream:
         server = script(packaged("fsbench.hosts", "environment.sh"), packaged("fsbench.hosts", "serve.sh"))
-        stream = self._stream = self.transport.open(["bash", "--norc", "-c", server, "fsbench-host", self._mark])
+        stream = self._stream = self.transport.open(
+            ["bash", "--norc", "-c", server, "fsbench-host", self._mark]
+        )
         self._read_reply(stream, _LOGIN_SECONDS)
         stream.send(b"".join(_request("session", kept) for kept in self._session))
         return stream

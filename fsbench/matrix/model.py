@@ -19,6 +19,9 @@ class Variant:
     filesystem: Filesystem[Any]
     columns: Mapping[str, str]
 
+    def __str__(self) -> str:
+        return self.label
+
 
 @dataclass(eq=False, slots=True)
 class Work:
@@ -83,7 +86,7 @@ class Matrix:
 
     def verdict_count(self) -> int:
         """How many verdicts the whole matrix can give, which the error rate has to allow for."""
-        rivals = sum(len(comparison.variants) - 1 for comparison in self.comparisons)
+        rivals = sum((len(each.variants) - 1) * each.work.driver.judged_rows() for each in self.comparisons)
         return max(rivals, 1) * len(self.metrics)
 
     def extra_columns(self) -> list[str]:

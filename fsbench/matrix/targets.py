@@ -28,11 +28,11 @@ def make_target(name: str, written: Any) -> Provider[Any]:
     sizes = provider.disk_sizes()
     # A cloud may turn one entry into several disks, and then only the machine can tell.
     if not (provider.creates_machines and None in sizes):
-        check_disk_count(provider.settings.raid, len(sizes))
+        _check_disk_count(provider.settings.raid, len(sizes))
     return provider
 
 
-def check_disk_count(raid: int | None, count: int) -> None:
+def _check_disk_count(raid: int | None, count: int) -> None:
     if raid is None and count > 1:
         raise BadSetting(
             "disks",

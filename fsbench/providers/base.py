@@ -125,14 +125,18 @@ class Provider(ABC, Generic[T]):
     def acquire(self, slot: int, run: RunContext) -> Machine:
         """The slot's machine. In a resumed run, the same one if it still lives."""
 
-    def renew(self, slot: int, run: RunContext, seconds: float) -> None:  # noqa: B027
+    def renew(self, slot: int, run: RunContext, seconds: float) -> None:
         """Keep the machine for at least this long from now. Called before each set-up, so it must be cheap."""
 
-    def release(self, slot: int, run: RunContext) -> None:  # noqa: B027
+    def release(self, slot: int, run: RunContext) -> None:
         """Remove all that `acquire` made, even if it failed half-way, and confirm it. Harmless to repeat.
 
         Raises FsbenchError naming what is left and the command that removes it.
         """
+
+    def spent(self, run: RunContext) -> float | None:
+        """Dollars so far, from the ledger and with no API call. None: go by `cost` of the time held."""
+        return None
 
     def leftovers(self) -> Sequence[Leftover]:
         """What expired runs left where this target lives. Every run reports them first."""

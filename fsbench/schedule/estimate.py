@@ -6,7 +6,7 @@ from typing import Any
 
 from fsbench.matrix.model import Comparison, Matrix
 from fsbench.providers.base import Provider
-from fsbench.schedule.blocks import Sweep, sweeps_of
+from fsbench.schedule.blocks import Setup, Sweep, sweeps_of
 
 # Rough allowances: mkfs, mount and unmount; a tool's start; booting a new machine and installing its tools.
 _SETUP_SECONDS = 0.5
@@ -98,6 +98,13 @@ def _plan(matrix: Matrix, provider: Provider[Any], comparisons: Sequence[Compari
 
     least, most = estimate(matrix.repeats.min, expected), estimate(matrix.repeats.max, limits)
     return TargetPlan(provider, cells, least, most, unshared - preparing)
+
+
+def setup_seconds(setup: Setup) -> float:
+    """A trial of unknown length counts as a short one."""
+    drivers = [trial.comparison.work.driver for trial in setup.trials]
+    trials = sum((driver.trial_seconds() or 0) + _TRIAL_SECONDS for driver in drivers)
+    return _SETUP_SECONDS + drivers[0].prepare_seconds() + trials
 
 
 def _preparing_seconds(sweep: Sweep) -> float:

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Mapping, Sequence
 
 from fsbench.drivers.base import Driver, Output, Situation, Step, Storage, filling_seconds, report_interval
 from fsbench.drivers.fio import layout
-from fsbench.drivers.fio.confinement import PATH_OPTIONS
+from fsbench.drivers.fio.confinement import PATH_OPTIONS, SYNCHRONOUS_ENGINES
 from fsbench.drivers.fio.job import Options, Section, write_job
 from fsbench.drivers.fio.workload import PER_THREAD, FioSettings, checked_jobs
 from fsbench.parsers.fio import parse_fio
@@ -38,8 +38,14 @@ class Fio(Driver[FioSettings]):
     def recorded_params(self) -> Mapping[str, str]:
         options = self._jobs[0].options
         count = options["filename"].count(":") + 1 if "filename" in options else options.get("nrfiles", 1)
-        params = {"files": str(count) if layout.shares_files(options) else PER_THREAD}
-        return params | ({"direct": options["direct"] or "1"} if "direct" in options else {})
+        return {"files": str(count) if layout.shares_files(options) else PER_THREAD}
+
+    def options_in_effect(self) -> Mapping[str, str]:
+        job = next((job for job in self._jobs if _is_direct(job.options)), self._jobs[0])
+        return job.options | {"direct": str(int(_is_direct(job.options)))}
+
+    def judged_rows(self) -> int:
+        return len(self._jobs)
 
     def dataset_bytes(self) -> int | None:
         return self.settings.size or layout.dataset_bytes(self._jobs)
@@ -68,6 +74,12 @@ class Fio(Driver[FioSettings]):
         return (self.settings.warmup or self._longest("ramp_time")) * self._stages()
 
     def unfit_for(self, storage: Storage) -> str:
+        for job in self._jobs:
+            engine = job.options.get("ioengine", "psync")
+            if engine in SYNCHRONOUS_ENGINES and job.options.get("iodepth", "1") != "1":
+                return (
+                    f"{engine} does one I/O at a time whatever iodepth says; use ioengine libaio or io_uring"
+                )
         if "libpmem" in self._engines() and not storage.dax:
             return "fio's libpmem engine needs a `dax` mount"
         if storage.raw and any(
@@ -191,9 +203,13 @@ def _writes(options: Options) -> bool:
     return options.get("rw", "read").partition(":")[0] not in ("read", "randread")
 
 
+def _is_direct(options: Options) -> bool:
+    return is_on(options.get("direct")) or not is_on(options.get("buffered", "1"))
+
+
 def _durability(options: Options) -> Options:
     if options.get("ioengine") == "libpmem":
         # Non-temporal stores, and a fence after each write.
         return {"direct": "1", "sync": "1"}
     # Otherwise buffered writes would still be in memory when fio stops its clock.
-    return {"end_fsync": "1"} if _writes(options) and not is_on(options.get("direct")) else {}
+    return {"end_fsync": "1"} if _writes(options) and not _is_direct(options) else {}

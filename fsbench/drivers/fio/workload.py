@@ -6,7 +6,7 @@ from pydantic import BeforeValidator, ValidationInfo, WithJsonSchema
 
 from fsbench.drivers.base import WorkloadSettings
 from fsbench.drivers.fio import layout
-from fsbench.drivers.fio.confinement import SYNCHRONOUS_ENGINES, escape_in
+from fsbench.drivers.fio.confinement import escape_in
 from fsbench.drivers.fio.job import Options as JobOptions
 from fsbench.drivers.fio.job import Section, from_options, read_job, variables_in
 from fsbench.errors import BadSetting
@@ -100,12 +100,6 @@ def _contradiction(options: JobOptions, settings: FioSettings, threads: int | No
         return "numjobs", "fio's numjobs and `threads` set the same thing; keep one"
     if not options.get("numjobs", "1").isdecimal() or int(options.get("numjobs", "1")[:9]) < 1:
         return "numjobs", "numjobs must be a whole number from 1 up"
-    engine = options.get("ioengine", "psync")
-    if engine in SYNCHRONOUS_ENGINES and options.get("iodepth", "1") != "1":
-        return (
-            "iodepth",
-            f"{engine} does one I/O at a time whatever iodepth says; add ioengine: libaio or io_uring",
-        )
     for name in options.keys() & {"unified_rw_reporting", "gtod_reduce", "stats", "kb_base", "per_job_logs"}:
         return name, f"{name} changes fio's sizes or report, which fsbench relies on; remove it"
     return None

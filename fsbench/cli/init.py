@@ -1,0 +1,29 @@
+from pathlib import Path
+
+import click
+
+from fsbench.errors import BadInput
+
+
+@click.command()
+@click.argument("example", default="quickstart")
+@click.option("--out", default="matrix.yaml", metavar="FILE", show_default=True, help="- is standard output.")
+@click.option("--list", "only_list", is_flag=True, help="List the examples.")
+def command(example: str, out: str, only_list: bool) -> None:
+    """Write a commented matrix to start from."""
+    from fsbench.matrix.examples import companions, examples, find_example
+
+    if only_list:
+        for name, path in examples().items():
+            click.echo(f"{name:32}{path.read_text(encoding='utf-8').partition(chr(10))[0].lstrip('# ')}")
+        return
+    source = find_example(example)
+    if out == "-":
+        click.echo(source.read_bytes(), nl=False)
+        return
+    copies = {Path(out): source} | {Path(out).with_name(each.name): each for each in companions(source)}
+    for path in filter(Path.exists, copies):
+        raise BadInput(f"{path} exists, and is never overwritten", "choose another file with --out")
+    for path, original in copies.items():
+        path.write_bytes(original.read_bytes())
+    click.echo(f"Wrote {', '.join(map(str, copies))}. Next: fsbench plan {out}", err=True)

@@ -1,0 +1,22 @@
+from pathlib import Path
+
+import click
+
+from fsbench.cli.matrix_options import wipe_option
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
+@wipe_option
+@click.option("--yes", is_flag=True, hidden=True, expose_value=False)
+def command(folder: Path, wipes: tuple[str, ...]) -> None:
+    """Finish a run that was cut off, and clear what it left.
+
+    What was agreed to for the run still holds, for the very same disks.
+    """
+    from fsbench.cli.running import run_to_the_end
+    from fsbench.runner.record import RunRecord
+    from fsbench.runner.run import Permissions
+
+    record, matrix = RunRecord.reopen(folder)
+    run_to_the_end(matrix, record, Permissions(wipes))

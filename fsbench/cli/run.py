@@ -1,0 +1,44 @@
+import re
+from pathlib import Path
+
+import click
+
+from fsbench.cli.matrix_options import matrix_argument, set_option, shard_option, wipe_option
+
+
+def _checked_run_id(context: click.Context, parameter: click.Parameter, text: str | None) -> str | None:
+    if text is not None and not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,39}", text):
+        raise click.BadParameter("use up to 40 letters, digits, dots, hyphens and underscores")
+    return text
+
+
+@click.command()
+@matrix_argument
+@click.option(
+    "--out", type=click.Path(path_type=Path), metavar="DIR", help="[default: results/NAME-TIMESTAMP]"
+)
+@set_option
+@shard_option
+@click.option("--run-id", metavar="ID", callback=_checked_run_id, help="The id that a run's shards share.")
+@wipe_option
+@click.option("--yes", is_flag=True, help="Agree to the cost. This never agrees to erasing a disk.")
+def command(
+    path: Path,
+    out: Path | None,
+    assignments: tuple[str, ...],
+    shard: str | None,
+    run_id: str | None,
+    wipes: tuple[str, ...],
+    yes: bool,
+) -> None:
+    """Run a matrix, and write its results, charts and report."""
+    from fsbench.cli.running import run_to_the_end
+    from fsbench.matrix.load import load_matrix
+    from fsbench.runner.folder import choose_folder
+    from fsbench.runner.record import RunRecord
+    from fsbench.runner.run import Permissions
+
+    matrix = load_matrix(path, assignments)
+    name = f"{matrix.name}-shard-{shard}" if shard else matrix.name
+    record = RunRecord.new(choose_folder(out, name), matrix, run_id, shard)
+    run_to_the_end(matrix, record, Permissions(wipes, spend=yes))

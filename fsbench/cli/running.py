@@ -1,0 +1,40 @@
+"""What `run` and `resume` share: the trials, then the summary, charts and report."""
+
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+import click
+
+from fsbench.errors import ExitStatus
+from fsbench.matrix.model import Matrix
+from fsbench.runner.record import RunRecord
+from fsbench.runner.run import Permissions, Run
+
+
+def run_to_the_end(matrix: Matrix, record: RunRecord, permissions: Permissions) -> None:
+    with ExitStack() as stack:
+        run = Run(matrix, record, permissions)
+        try:
+            status = run.execute(stack)
+        except KeyboardInterrupt:
+            if record.is_saved:
+                click.echo(f"To go on: fsbench resume {record.folder}", err=True)
+            sys.exit(ExitStatus.INTERRUPTED)
+        if run.has_results:
+            _present(record.folder)
+    sys.exit(status)
+
+
+def _present(folder: Path) -> None:
+    from fsbench.charts.painters import Painters
+
+    # Started first, so that a worker imports matplotlib while this process imports pandas.
+    with Painters() as painters:
+        from fsbench.cli.summary_text import summarise_run
+        from fsbench.report import write_run_outputs
+
+        results, summary = summarise_run(folder)
+        for note in write_run_outputs(folder, results, summary, painters=painters):
+            click.echo(note, err=True)
+    click.echo(f"Results, charts and report.html are in {folder}", err=True)

@@ -1,0 +1,1 @@
+"""Joins the schedule, the machines and the run folder."""

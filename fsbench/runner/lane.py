@@ -1,0 +1,142 @@
+"""One machine's work: whole blocks, one trial at a time."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+
+from fsbench.errors import HostLost
+from fsbench.matrix.model import Matrix, Variant
+from fsbench.rig.rig import Bench
+from fsbench.runner.board import Board, Place
+from fsbench.runner.record import RunRecord
+from fsbench.runner.station import Station
+from fsbench.runner.tally import NOT_THE_CELL
+from fsbench.schedule.blocks import Setup, Trial, trial_named
+from fsbench.schedule.estimate import setup_seconds
+from fsbench.schedule.scheduler import Block
+from fsbench.trial.execution import PREPARE, Harvest
+from fsbench.trial.outcome import Outcome, Surroundings, read_outcome, without_figures
+from fsbench.trial.script import setup_script
+
+
+class Lane:
+    def __init__(self, station: Station, matrix: Matrix, board: Board, record: RunRecord) -> None:
+        self._station = station
+        self._matrix = matrix
+        self._board = board
+        self._record = record
+        self._bench: Bench | None = None
+
+    def recover(self) -> None:
+        """Collect what finished here after the last controller died, and clear the rest."""
+        station = self._station
+        name, *trial_names = station.executor.abandoned() or [""]
+        earlier = self._record.find("hosts", target=station.target, host=station.name)
+        if trial_names:
+            station.run.say(f"{station.name}: collecting the set-up that was running")
+            setup = Setup([trial_named(self._matrix, each) for each in trial_names])
+            place = Place(station.name, earlier.get("disk", ""), name)
+            for trial in setup.trials:
+                if self._board.was_done_earlier(trial):
+                    continue
+                harvest = station.executor.collect(name, trial.name)
+                # One that never finished is simply run again.
+                if harvest.cut_short:
+                    break
+                outcome = self._read(trial, setup, harvest, earlier.get("devices", []))
+                self._board.report_recovered(trial, outcome, place)
+        station.rig.take_apart()
+
+    def work(self) -> None:
+        target = self._station.target
+        is_built = False
+        while not self._board.is_over(target):
+            if not (block := self._board.take(target)):
+                self._station.keep_lease()
+                continue
+            took = None
+            try:
+                if block.setups:
+                    if not is_built:
+                        self._build()
+                        is_built = True
+                    lead, began = block.setups[0].lead.comparison, time.monotonic()
+                    self._run_block(block)
+                    took = lead, time.monotonic() - began
+            finally:
+                self._board.finish(target, block, took)
+
+    def _build(self) -> None:
+        station = self._station
+        if station.needs_disk:
+            self._bench = station.rig.build(station.disks, station.disk_facts, station.provider.settings.raid)
+            key = {"target": station.target, "host": station.name}
+            built = {"disk": self._bench.kind, "devices": list(self._bench.pins)}
+            self._record.put("hosts", key, {**self._record.find("hosts", **key), **built})
+
+    def _run_block(self, block: Block) -> None:
+        while block.setups and self._board.may_go_on():
+            place = Place(self._station.name, self._bench.kind if self._bench else "")
+            if not (setup := self._board.worth_running(block.setups[0], place)):
+                del block.setups[0]
+                continue
+            block.setups[0] = setup
+            place = replace(place, setup_id=self._board.trial_id(setup.trials[0]))
+            reported = 0
+            try:
+                for trial, outcome in self._run_setup(setup, place.setup_id):
+                    self._board.report(trial, outcome, place)
+                    reported += 1
+            finally:
+                # What is left of it runs on a fresh filesystem, here or on another machine.
+                block.setups[:1] = [Setup(setup.trials[reported:])] if setup.trials[reported:] else []
+
+    def _run_setup(self, setup: Setup, name: str) -> Iterator[tuple[Trial, Outcome]]:
+        station = self._station
+        station.lease_for(setup_seconds(setup))
+        describe = not self._described(setup.variant)
+        source = setup_script(setup, station.rig, self._bench, self._record.seed, describe)
+        station.executor.start(name, source, [trial.name for trial in setup.trials])
+        harvest = Harvest()
+        for trial in setup.trials:
+            try:
+                harvest = station.executor.collect(name, trial.name)
+            except HostLost as error:
+                yield trial, without_figures("failed", f"{NOT_THE_CELL}it stopped answering: {error.message}")
+                raise
+            if harvest.cut_short:
+                harvest.save(self._record.folder / "raw" / self._board.trial_id(trial))
+                yield trial, without_figures("failed", f"{NOT_THE_CELL}it rebooted, or the set-up was killed")
+                break
+            yield trial, self._read(trial, setup, harvest, list(self._bench.pins) if self._bench else [])
+        if "undone" not in harvest.files:
+            station.rig.take_apart()
+            self._build()
+
+    def _read(self, trial: Trial, setup: Setup, harvest: Harvest, devices: list[str]) -> Outcome:
+        harvest.save(self._record.folder / "raw" / self._board.trial_id(trial))
+        variant, shared = trial.variant, harvest.texts(PREPARE)
+        described = self._described(variant)
+        description = described.get("superblock") or _printed(shared.get("describe.out", ""), commands=False)
+        around = Surroundings(self._station.machine, devices, description, is_lead=trial == setup.lead)
+        outcome = read_outcome(trial, harvest, around)
+        if outcome.status == "ok" and not described:
+            in_effect = {
+                **{name: variant.columns[name] for name in ("mkfs_options", "mount_options")},
+                "commands": _printed(shared.get("create.out", ""), commands=True).splitlines(),
+                "mounted_options": outcome.mounted_options,
+                "superblock": description,
+            }
+            self._record.put(
+                "filesystems", {"target": self._station.target, "filesystem": variant.label}, in_effect
+            )
+        return outcome
+
+    def _described(self, variant: Variant) -> dict[str, str]:
+        return dict(self._record.find("filesystems", target=self._station.target, filesystem=variant.label))
+
+
+def _printed(log: str, commands: bool) -> str:
+    """The script logs each of a filesystem's commands behind a plus sign, and then its output."""
+    lines = [line for line in log.splitlines() if line.startswith("+ ") == commands]
+    return "\n".join(line.removeprefix("+ ").strip() if commands else line for line in lines)

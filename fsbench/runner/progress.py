@@ -1,0 +1,77 @@
+"""Progress on standard error: a bar on a terminal, plain lines elsewhere."""
+
+import sys
+import time
+from typing import TYPE_CHECKING
+
+from fsbench.schedule.blocks import Trial
+from fsbench.trial.outcome import Outcome
+from fsbench.units import format_duration
+
+if TYPE_CHECKING:
+    from rich.progress import Progress as Bar
+
+
+class Progress:
+    """Redrawn only when a trial ends, so that it takes no CPU from a measurement."""
+
+    def __init__(self) -> None:
+        self._bar: Bar | None = None
+        self._began = time.monotonic()
+        self._done_before = 0
+        self._bound = ""
+
+    def say(self, message: str) -> None:
+        # Tools' messages may hold control characters.
+        text = "".join(letter if letter.isprintable() or letter == "\n" else " " for letter in message)
+        if self._bar:
+            self._bar.console.out(text, highlight=False)
+        else:
+            try:
+                print(text, file=sys.stderr, flush=True)
+            except OSError:
+                # A terminal that has hung up must not stop the clean-up.
+                return
+
+    def start(self, done: int, total: int, adaptive: bool) -> None:
+        self._began, self._done_before, self._bound = time.monotonic(), done, "at most " * adaptive
+        if sys.stderr.isatty():
+            from rich import progress
+            from rich.console import Console
+
+            columns = (progress.BarColumn(), progress.MofNCompleteColumn(), "{task.description}")
+            self._bar = progress.Progress(
+                *columns, console=Console(stderr=True), auto_refresh=False, transient=True
+            )
+            self._bar.add_task("trials", total=total, completed=done)
+            self._bar.start()
+
+    def advance(self, trial: Trial, outcome: Outcome, host: str, done: int, total: int) -> None:
+        pace = (time.monotonic() - self._began) / max(done - self._done_before, 1)
+        left = f"{self._bound}{format_duration(pace * max(total - done, 0))} left"
+        if self._bar:
+            self._bar.update(
+                self._bar.task_ids[0], completed=done, total=total, description=left, refresh=True
+            )
+        if outcome.status != "ok":
+            self.say(f"[{done}/{total}] {trial} on {host}: {outcome.status}: {outcome.message}")
+        elif not self._bar:
+            self.say(f"[{done}/{total}] {trial} on {host}: {_result(outcome)} ({left})")
+
+    def stop(self) -> None:
+        if self._bar:
+            self._bar.stop()
+            self._bar = None
+
+
+def _result(outcome: Outcome) -> str:
+    row = outcome.rows[-1]
+    rate = row.get("ops_per_s")
+    figure = (
+        "ok"
+        if not isinstance(rate, int | float)
+        else f"{rate:,.0f} ops/s"
+        if rate > 99
+        else f"{rate:.3g} ops/s"
+    )
+    return f"{figure} [{row['flags']}]" if row.get("flags") else figure

@@ -1,0 +1,104 @@
+"""run.json: what was run, where, and all that `resume` needs."""
+
+import json
+import os
+import secrets
+import sys
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from threading import RLock
+from typing import Any, Self
+
+from fsbench import __version__
+from fsbench.errors import BadInput
+from fsbench.matrix.load import reload_matrix
+from fsbench.matrix.model import Matrix
+from fsbench.results.columns import SCHEMA_VERSION
+from fsbench.results.record import load_records
+
+
+def timestamp(seconds: float | None = None) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
+
+
+def compact_timestamp() -> str:
+    return timestamp().replace("-", "").replace(":", "")
+
+
+class RunRecord:
+    """Stays in memory until `save` is first called, so that a refused run leaves no folder."""
+
+    def __init__(self, folder: Path, content: dict[str, Any], saved: bool) -> None:
+        self.folder = folder
+        self.content = content
+        self.run_id: str = content["run_id"]
+        # Tells this folder from every other, even from a shard with the same run id.
+        self.token: str = content["token"]
+        self.seed: int = content["seed"]
+        self.shard: str | None = content["shard"]
+        self.is_saved = saved
+        self._lock = RLock()
+
+    @classmethod
+    def new(cls, folder: Path, matrix: Matrix, run_id: str | None, shard: str | None) -> Self:
+        content = {
+            "schema_version": SCHEMA_VERSION,
+            "run_id": run_id or f"{compact_timestamp()}-{secrets.token_hex(3)}",
+            "token": secrets.token_hex(5),
+            "name": matrix.name,
+            "seed": secrets.randbelow(2**31) if matrix.seed is None else matrix.seed,
+            "shard": shard,
+            "fsbench_version": __version__,
+            "command": ["fsbench", *sys.argv[1:]],
+            "started_at": timestamp(),
+            "finished_at": None,
+            "spent_seconds": 0,
+            "cost_usd": None,
+            "repeats": matrix.repeats.model_dump(),
+            "metrics": matrix.metrics,
+            "threshold": matrix.threshold,
+            "comparisons": matrix.verdict_count(),
+            "matrix": matrix.document,
+            "files": matrix.files,
+            "hosts": [],
+            "filesystems": [],
+        }
+        return cls(folder, content, saved=False)
+
+    @classmethod
+    def reopen(cls, folder: Path) -> tuple[Self, Matrix]:
+        path = folder / "run.json"
+        if not path.is_file():
+            raise BadInput(f"{folder} is not a run folder: it has no run.json", "resume each shard by itself")
+        [content] = load_records([folder])
+        try:
+            matrix = reload_matrix(content["matrix"], content["files"], content["name"], str(path))
+            return cls(folder, content, saved=True), matrix
+        except KeyError as error:
+            raise BadInput(f"{path} lacks {error}", "put the original file back to resume") from error
+
+    def find(self, section: str, **key: str) -> Mapping[str, Any]:
+        with self._lock:
+            return next((entry for entry in self.content[section] if key.items() <= entry.items()), {})
+
+    def put(self, section: str, key: Mapping[str, str], values: Mapping[str, Any]) -> None:
+        with self._lock:
+            others = [entry for entry in self.content[section] if not key.items() <= entry.items()]
+            self.update(**{section: [*others, {**key, **values}]})
+
+    def update(self, **values: Any) -> None:
+        with self._lock:
+            self.content.update(values)
+            if self.is_saved:
+                self.save()
+
+    def save(self) -> None:
+        with self._lock:
+            draft = self.folder / ".run.json.new"
+            with draft.open("w", encoding="ascii") as file:
+                json.dump(self.content, file, indent=2)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(self.folder / "run.json")
+            self.is_saved = True

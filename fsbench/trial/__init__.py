@@ -1,0 +1,1 @@
+"""A set-up as one shell script, its run on a host, and the rows that its output gives."""

@@ -1,0 +1,51 @@
+"""Why a trial failed, in one line."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+from fsbench.parsers.measurement import Measurement
+
+_KERNEL_ERROR = re.compile(
+    r"(I/O|medium|critical \w+|timeout|device offline) error|EXT4-fs error|BTRFS:? (error|critical)"
+    r"|corrupt|shut(ting)? down|remounting filesystem read-only|aborting journal",
+    re.IGNORECASE,
+)
+
+
+def failed_step(files: Mapping[str, str]) -> str:
+    """The cause and the command, if the script noted a failure among these files."""
+    if not files.get("failure"):
+        return ""
+    name, status, limit, command = [*files["failure"].rstrip("\n").split("\n", 3), "", "", ""][:4]
+    outcome = f"passed its time limit of {float(limit):g}s" if limit else f"failed with exit status {status}"
+    # fio puts its errors in front of its report.
+    said = (
+        files.get(f"{name}.err")
+        or files.get(f"{name}.json", "").partition("{")[0]
+        or files.get(f"{name}.out", "")
+    )
+    cause = tool_complaint(said)
+    command = command.strip().removeprefix("eval ")[:600]
+    return f"{name} {outcome}{': ' * bool(cause)}{cause} (command: {command})"
+
+
+def tool_complaint(said: str) -> str:
+    lines = [line.strip() for line in said.splitlines() if line.strip() and not line.startswith("+ ")]
+    # A tool that rejects an option says so first, and then prints its usage.
+    usage = next((index for index, line in enumerate(lines) if line.lower().startswith("usage")), 0)
+    return " / ".join(lines[:usage][-4:] or lines[-4:])[-600:]
+
+
+def kernel_error(log: str, names: Iterable[str]) -> str:
+    """The first error that the kernel logged about one of these devices."""
+    ours = re.compile("|".join(rf"\b{re.escape(name)}(p\d+|-\d+)?\b" for name in names) or "$^")
+    for line in log.splitlines():
+        if ours.search(line) and _KERNEL_ERROR.search(line):
+            return "the kernel reported: " + re.sub(r"^<\d+>(\[.*?\])? *", "", line)
+    return ""
+
+
+def no_work(measurement: Measurement) -> str:
+    totals = [figures for figures in measurement.figures if figures.operation == "all"]
+    idle = not totals or any(0 in (figures.ops, figures.ops_per_s) for figures in totals)
+    return "the workload did no work" if idle else ""

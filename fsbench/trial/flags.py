@@ -1,0 +1,176 @@
+"""Tells when a row does not measure the filesystem. Each check gives what it saw, or None."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from math import floor, log10
+from statistics import median
+from typing import Any
+
+from fsbench.drivers.base import Driver
+from fsbench.filesystems.base import Filesystem
+from fsbench.parsers.measurement import Measurement
+from fsbench.trial.counters import Activity, DiskActivity
+from fsbench.units import MIB, format_size
+
+_CACHED_BELOW = 0.5
+_SATURATED = 0.9
+_NEAR_LIMIT = 0.9
+_STOLEN = 0.1
+_UNSTEADY_RATIO = 1.5
+_FEWEST_INTERVALS = 8
+# The leading digits of the limits that clouds and administrators set.
+_ROUND_FIGURES = (1, 1.2, 1.25, 1.5, 1.6, 2, 2.5, 3, 3.5, 4, 5, 6, 6.4, 7, 7.5, 8, 9, 10)
+# What one flush of a loop device or a shared filesystem may write to the journal beneath.
+_FLUSH_BYTES = 128 * 1024
+
+
+@dataclass(frozen=True)
+class Evidence:
+    measurement: Measurement
+    activity: Activity
+    # None where no block device is known, as on NFS.
+    device: DiskActivity | None
+    # The device and those beneath it that belong to the run; empty where it is shared, as under a directory.
+    own_disks: Sequence[str]
+    # How long the tool was at work, warm-up included, and the share of that which its figures cover.
+    working_seconds: float
+    measured_share: float
+    mounted_type: str
+    filesystem: Filesystem[Any]
+    driver: Driver[Any]
+    throttles: str
+    iops_limit: float | None
+    bytes_per_s_limit: float | None
+
+    def tool_bytes(self, operation: str) -> float:
+        return sum(
+            (figures.bytes_per_s or 0) * (figures.duration_s or 0)
+            for figures in self.measurement.figures
+            if figures.operation == operation
+        )
+
+    def rates(self, name: str) -> list[float]:
+        """The time series of the first job's throughput."""
+        series = [each for each in self.measurement.intervals if each.operation == "all"]
+        values = [getattr(each, name) for each in series if each.job == series[0].job]
+        return [] if None in values or len(values) < _FEWEST_INTERVALS else values
+
+
+def cached(seen: Evidence) -> str | None:
+    if seen.mounted_type in ("tmpfs", "ramfs"):
+        return f"{seen.mounted_type} lives in memory"
+    # DAX bypasses the block layer's counters, and compression shrinks what reaches them.
+    shrinks = seen.filesystem.compresses() and seen.driver.writes_compressible_data()
+    if seen.device is None or seen.filesystem.uses_dax() or shrinks:
+        return None
+    moved = {"read": seen.tool_bytes("read"), "write": seen.tool_bytes("write")}
+    for operation, reached in (("read", seen.device.read_bytes), ("write", seen.device.write_bytes)):
+        if moved[operation] > 0.1 * sum(moved.values()):
+            share = reached * seen.measured_share / moved[operation]
+            if share < _CACHED_BELOW:
+                return f"{share:.0%} of the {operation}s reached the device"
+    return None
+
+
+def cpu_bound(seen: Evidence) -> str | None:
+    activity = seen.activity
+    # With DAX the CPU's copying is the I/O. Under half a second, clock ticks are too coarse.
+    if seen.filesystem.uses_dax() or seen.working_seconds < 0.5:
+        return None
+    cores = activity.total_seconds / activity.seconds
+    if activity.busy_seconds >= _SATURATED * cores * seen.working_seconds > 0:
+        return "all cores were busy"
+    if activity.own_cpu_seconds >= _SATURATED * seen.driver.threads * seen.working_seconds:
+        return "each thread kept a core busy"
+    return None
+
+
+def capped(seen: Evidence) -> str | None:
+    for unit, done, limit in _known_limits(seen):
+        if done / seen.working_seconds >= _NEAR_LIMIT * limit:
+            return (
+                f"at the limit of {limit:.0f} IOPS"
+                if unit == "iops"
+                else f"at the limit of {format_size(limit)}/s"
+            )
+    if seen.driver.is_rate_limited():
+        return None
+    # A limit that nobody declared shows as a rate that stays flat at a round figure.
+    for name, scale, unit in (("ops_per_s", 1, "IOPS"), ("bytes_per_s", MIB, "MiB/s")):
+        if (rates := seen.rates(name)) and (middle := median(rates)) > 0:
+            spread = median(abs(rate - middle) for rate in rates) / middle
+            if spread < 0.005 and _is_round(middle / scale):
+                return f"flat at {middle / scale:.0f} {unit}"
+    return None
+
+
+def _known_limits(seen: Evidence) -> Iterator[tuple[str, float, float]]:
+    """The unit, what the device did, and its limit per second."""
+    if not (disk := seen.device):
+        return
+    done = {"riops": disk.reads, "wiops": disk.writes, "rbps": disk.read_bytes, "wbps": disk.write_bytes}
+    if seen.iops_limit:
+        yield "iops", disk.reads + disk.writes, seen.iops_limit
+    if seen.bytes_per_s_limit:
+        yield "bps", disk.read_bytes + disk.write_bytes, seen.bytes_per_s_limit
+    for line in seen.throttles.splitlines():
+        # cgroup v1 has a file for each limit, and v2 one line for all four.
+        line = re.sub(r"blkio\.throttle\.(.)[a-z]+_(\w+)_device (\S+) ", r"io.max \3 \1\2=", line)
+        if line.split()[1:2] == [disk.number]:
+            for kind, limit in re.findall(r"([rw](?:iops|bps))=(\d+)", line):
+                yield kind[1:], done[kind], int(limit)
+
+
+def _is_round(value: float) -> bool:
+    leading = value / 10 ** floor(log10(value))
+    return any(abs(leading / figure - 1) < 0.005 for figure in _ROUND_FIGURES)
+
+
+def unsteady(seen: Evidence) -> str | None:
+    if not (rates := seen.rates("ops_per_s") or seen.rates("bytes_per_s")):
+        return None
+    quarter = max(len(rates) // 4, 3)
+    first, last = rates[:quarter], rates[-quarter:]
+    low, high = sorted((first, last), key=median)
+    # Noise overlaps; a trend or a cliff leaves the two ends apart.
+    if (
+        median(high) > _UNSTEADY_RATIO * median(low)
+        and sorted(low)[-1 - quarter // 4] < sorted(high)[quarter // 4]
+    ):
+        return f"throughput went from {median(first):,.0f} to {median(last):,.0f} a second"
+    return None
+
+
+def busy_host(seen: Evidence) -> str | None:
+    activity = seen.activity
+    if activity.stolen_seconds > max(_STOLEN * activity.total_seconds, 0.05):
+        return f"{activity.stolen_seconds / activity.total_seconds:.0%} of the CPU time was stolen"
+    disks = activity.whole_disks
+    others = sum(
+        disk.read_bytes + disk.write_bytes for name, disk in disks.items() if name not in seen.own_disks
+    )
+    if not seen.own_disks and not (seen.tool_bytes("read") or seen.tool_bytes("write")):
+        # On a shared device, a server's I/O cannot be told from a stranger's.
+        others -= seen.device.read_bytes + seen.device.write_bytes if seen.device else 0
+    device = seen.device if seen.own_disks else None
+    own = max(activity.own_read_bytes, device.read_bytes if device else 0)
+    own += max(activity.own_write_bytes, device.write_bytes if device else 0)
+    # The trial's I/O shows up on other disks too, unless its own are whole disks.
+    if disks.keys().isdisjoint(seen.own_disks):
+        loops = [activity.disks[name] for name in seen.own_disks[1:] if name in activity.disks]
+        others -= max(own, sum(loop.read_bytes + loop.write_bytes for loop in loops))
+        others -= _FLUSH_BYTES * ((seen.device.flushes or 0) if seen.device else 0)
+    else:
+        # The tool itself is read in from the system's disk.
+        others -= max(activity.own_read_bytes - (device.read_bytes if device else 0), 0)
+    if others > max(0.25 * own, 10 * MIB * activity.seconds, 16 * MIB):
+        return f"others moved {format_size(others / activity.seconds)}/s"
+    return None
+
+
+CHECKS: Sequence[Callable[[Evidence], str | None]] = (cached, cpu_bound, capped, unsteady, busy_host)
+
+
+def raised_flags(seen: Evidence) -> dict[str, str]:
+    return {check.__name__: cause for check in CHECKS if (cause := check(seen))}
