@@ -10,7 +10,6 @@ from fsbench.drivers.base import Output, Situation, Step
 from fsbench.drivers.mongodb import toolbox
 from fsbench.drivers.mongodb.driver import (
     DEFAULT_SECONDS,
-    JOURNAL_BYTES,
     OVERHEAD_SECONDS,
     MongoDriver,
     MongoSettings,
@@ -72,8 +71,8 @@ class SysbenchMongodb(MongoDriver):
         defaults["write_concern"] = self.write_concern.value
         return {**super().recorded_params(), **self._stated.unstated(defaults)}
 
-    def dataset_bytes(self) -> int:
-        return self._total * _DOCUMENT_BYTES + JOURNAL_BYTES
+    def document_bytes(self) -> int:
+        return self._total * _DOCUMENT_BYTES
 
     def dataset_key(self) -> Hashable:
         load = [self._counts[name] for name in ("collections", "documents", "batch_size")]

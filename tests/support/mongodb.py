@@ -1,9 +1,13 @@
 """Runs a MongoDB driver's scripts and steps against a real mongod, without a disk or the rest of a run."""
 
+import json
 import os
 import subprocess
 import time
+from functools import reduce
 from pathlib import Path
+
+from pymongo import MongoClient
 
 from fsbench.drivers import DRIVERS
 from fsbench.drivers.base import Output, Situation
@@ -83,3 +87,22 @@ class Bench:
         line = f'{command(*step.arguments)} >"$FSBENCH_OUT/{step.name}.out" 2>"$FSBENCH_OUT/{step.name}.err"'
         failed = bash(line, self.data, FSBENCH_OUT=self.out, FSBENCH_DIR=self.data).returncode
         return [(self.out / f"{step.name}.err").read_text()] if failed else []
+
+    def connect(self):
+        return MongoClient("127.0.0.1", int((self.out / "mongod.port").read_text()), directConnection=True)
+
+    def pid(self):
+        return int((self.out / "mongod.pid").read_text())
+
+    def counted(self, *path):
+        """By how much one of the server's own counters grew in the last phase."""
+        before, after = (
+            reduce(lambda value, key: value.get(key, 0), path, json.loads((self.out / name).read_text()))
+            for name in ("server-before.json", "server-after.json")
+        )
+        return after - before
+
+
+def by_operation(measurement):
+    assert measurement.failure == ""
+    return {figures.operation: figures for figures in measurement.figures}

@@ -4,6 +4,8 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from fsbench.units import MIB
+
 
 def database_counters(files: Mapping[str, str]) -> dict[str, float]:
     before, after = (_totals(json.loads(files[f"server-{when}.json"])) for when in ("before", "after"))
@@ -11,6 +13,11 @@ def database_counters(files: Mapping[str, str]) -> dict[str, float]:
     counters["wt_cache_bytes"] = after["wt_cache_bytes"]
     counters["client_cpu_s"] = round(float(files["client.cpu"]), 3)
     return counters
+
+
+def memory_bytes(files: Mapping[str, str]) -> int:
+    """The host's memory, or the limit of mongod's control group."""
+    return int(json.loads(files["server-after.json"])["memory_mib"]) * MIB
 
 
 def _totals(snapshot: Mapping[str, Any]) -> dict[str, float]:

@@ -1,12 +1,12 @@
 """A driver whose client works against a mongod that is started for each phase."""
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
 from fsbench.drivers.base import Driver, Output, Step, WorkloadSettings
 from fsbench.drivers.mongodb import toolbox
-from fsbench.drivers.mongodb.counters import database_counters
+from fsbench.drivers.mongodb.counters import database_counters, memory_bytes
 from fsbench.drivers.mongodb.mongod import Mongod
 from fsbench.drivers.mongodb.write_concern import WriteConcern
 from fsbench.parsers.measurement import Measurement
@@ -14,12 +14,12 @@ from fsbench.results.columns import DATABASE_COUNTERS
 from fsbench.settings import Options
 from fsbench.shell import Shell, command, script
 from fsbench.tools import Tool
-from fsbench.units import MIB, format_duration
+from fsbench.units import MIB, format_duration, format_size
 
 # Long enough for several checkpoints.
 DEFAULT_SECONDS = 300
 # The journal file in use, and those that WiredTiger keeps ready.
-JOURNAL_BYTES = 300 * MIB
+_JOURNAL_BYTES = 300 * MIB
 # For `plan`: to start mongod, start the client and shut down.
 OVERHEAD_SECONDS = 3
 
@@ -48,7 +48,14 @@ class MongoDriver(Driver[MongoSettings]):
         """How long the run phase lasts at most; None where only a count ends it."""
 
     @abstractmethod
+    def document_bytes(self) -> int:
+        """The room that the loaded documents take."""
+
+    @abstractmethod
     def parse_client(self, phase: str, output: Output) -> Measurement: ...
+
+    def dataset_bytes(self) -> int:
+        return self.document_bytes() + _JOURNAL_BYTES
 
     def trial_seconds(self) -> float | None:
         seconds = self.run_seconds()
@@ -114,7 +121,18 @@ class MongoDriver(Driver[MongoSettings]):
         measurement = self.parse_client(phase, output)
         measurement.phase = phase
         measurement.extra |= database_counters(output.files)
+        if phase == "run":
+            measurement.warnings += self._doubts(measurement.extra, memory_bytes(output.files))
         return measurement
+
+    def _doubts(self, counters: Mapping[str, float], memory: int) -> Iterator[str]:
+        if self.document_bytes() < memory:
+            yield (
+                f"the data ({format_size(self.document_bytes())}) fits in memory ({format_size(memory)}), "
+                "so hardly any of it is read from the disk twice"
+            )
+        if counters.get("wt_checkpoints") == 0:
+            yield "no checkpoint was completed during the run"
 
     def _start(self, function: str) -> list[str]:
         return toolbox.call(function, _DBPATH, self.mongod.program(), *self.mongod.arguments())

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Mapping, Sequence
 
 from fsbench.drivers.base import Output, Situation, Step
-from fsbench.drivers.mongodb.driver import JOURNAL_BYTES, OVERHEAD_SECONDS, PORT, MongoDriver, MongoSettings
+from fsbench.drivers.mongodb.driver import OVERHEAD_SECONDS, PORT, MongoDriver, MongoSettings
 from fsbench.drivers.ycsb.installation import installation
 from fsbench.drivers.ycsb.overall import add_overall_percentiles
 from fsbench.drivers.ycsb.properties import Properties
@@ -22,10 +22,17 @@ _JVM_OPTIONS = (
     "-Duser.language=en",
     "-Duser.country=US",
 )
+_REHEARSAL = {
+    "recordcount": "100", "insertstart": "0", "insertcount": "100", "operationcount": "1", "target": "0",
+    "hdrhistogram.fileoutput": "false", "basicdb.verbose": "false",
+}
 _INSIST_ON_SUMMARY = Shell(
     "grep -qF '[OVERALL]' ycsb.out || { grep -im 1 exception ycsb.out || tail -n 3 ycsb.out; exit 1; } >&2"
 )
-# For `plan`.
+# The optimising compiler costs more CPU than it saves in a short phase, and makes its start slow.
+_QUICK_COMPILER = "-XX:TieredStopAtLevel=1"
+_SHORT_OPERATIONS = 500_000
+# For `plan`, and to tell a short run from a long one.
 _OPERATIONS_PER_SECOND = 10_000
 
 
@@ -68,8 +75,8 @@ class Ycsb(MongoDriver):
         }
         return {**super().recorded_params(), **self._properties.stated.unstated(defaults)}
 
-    def dataset_bytes(self) -> int:
-        return self._properties.loaded * self._properties.record_bytes + JOURNAL_BYTES
+    def document_bytes(self) -> int:
+        return self._properties.loaded * self._properties.record_bytes
 
     def dataset_key(self) -> Hashable:
         # A second run's inserts would collide with the first one's.
@@ -97,24 +104,27 @@ class Ycsb(MongoDriver):
 
     def dry_run(self) -> Shell:
         # One operation against YCSB's dummy database: a summary shows that the properties were accepted.
-        properties = self._properties.for_run() | {"operationcount": "1", "hdrhistogram.fileoutput": "false"}
-        properties |= {"recordcount": "100", "insertstart": "0", "insertcount": "100", "target": "0"}
-        client = self._client("site.ycsb.BasicDB", properties | {"basicdb.verbose": "false"}, "-t")
+        properties = self._properties.for_run() | _REHEARSAL
+        client = self._client([_QUICK_COMPILER], properties, "-t", "-db", "site.ycsb.BasicDB")
         return script(super().dry_run(), Shell(f"{command(*client)} >ycsb.out 2>&1"), _INSIST_ON_SUMMARY)
 
     def prepare(self, situation: Situation) -> Sequence[Step]:
-        client = self._mongodb_client("-load", self._properties.for_load())
-        return self.phase_steps("load", client, expect=(_DATABASE, self._properties.loaded))
+        loaded = self._properties.loaded
+        client = self._mongodb_client("-load", self._properties.for_load(), loaded)
+        return self.phase_steps("load", client, expect=(_DATABASE, loaded))
 
     def trial(self, situation: Situation) -> Sequence[Step]:
-        return self.phase_steps("run", self._mongodb_client("-t", self._properties.for_run()))
+        operations = self._properties.operations or (self.run_seconds() or 0) * _OPERATIONS_PER_SECOND
+        return self.phase_steps("run", self._mongodb_client("-t", self._properties.for_run(), operations))
 
     def parse_client(self, phase: str, output: Output) -> Measurement:
-        measurement = parse_ycsb(output.files[f"{phase}.err"] + output.files[f"{phase}.out"])
+        intended = phase == "run" and self.is_rate_limited()
+        measurement = parse_ycsb(
+            output.files[f"{phase}.err"] + output.files[f"{phase}.out"], intended=intended
+        )
+        measurement.failure = measurement.failure or self._shortfall(phase, measurement)
         if not measurement.failure:
-            measurement.failure = self._shortfall(phase, measurement)
-        if not measurement.failure:
-            add_overall_percentiles(measurement, output.files)
+            add_overall_percentiles(measurement, output.files, intended)
         return measurement
 
     def _shortfall(self, phase: str, measurement: Measurement) -> str:
@@ -127,27 +137,30 @@ class Ycsb(MongoDriver):
             return ""
         return f"YCSB stopped early, after {done:.0f} operations in {lasted:.1f}s; see {phase}.err"
 
-    def _mongodb_client(self, mode: str, properties: Mapping[str, str]) -> list[str]:
-        # The default pool of 100 would make further threads queue.
-        options = f"{self.write_concern.url_options()}&maxPoolSize={max(self.threads, 100)}"
+    def _mongodb_client(self, mode: str, properties: Mapping[str, str], operations: float) -> list[str]:
+        # The default pool of 100 would make further threads queue. A socket that was connected with a
+        # time limit stays non-blocking, which costs two more system calls for each reply.
+        options = (
+            f"{self.write_concern.url_options()}&maxPoolSize={max(self.threads, 100)}&connectTimeoutMS=0"
+        )
         ours = {
             "mongodb.url": word("mongodb://127.0.0.1:", PORT, f"/{_DATABASE}?{options}"),
+            "hdrhistogram.fileoutput": str(self._ycsb.logs_histograms).lower(),
             "hdrhistogram.output.path": word(OUT, "/"),
         }
-        return self._client(
-            self._ycsb.binding, {**properties, **ours}, mode, "-s", "-threads", str(self.threads)
-        )
+        compiler = [_QUICK_COMPILER] if operations < _SHORT_OPERATIONS else []
+        arguments = (mode, "-db", self._ycsb.binding, "-s", "-threads", str(self.threads))
+        return self._client(compiler, {**ours, **properties}, *arguments)
 
-    def _client(self, binding: str, properties: Mapping[str, str], *arguments: str) -> list[str]:
+    def _client(self, compiler: Sequence[str], properties: Mapping[str, str], *arguments: str) -> list[str]:
         return [
             *(
                 "java",
                 *_JVM_OPTIONS,
+                *compiler,
                 "-cp",
                 self._ycsb.class_path(),
                 "site.ycsb.Client",
-                "-db",
-                binding,
                 *arguments,
             ),
             *(each for name, value in properties.items() for each in ("-p", word(f"{name}=", value))),

@@ -16,6 +16,7 @@ class Cached:
     """YCSB's core from Maven, with the binding in binding/."""
 
     binding = "fsbench.MongoBinding"
+    logs_histograms = True
     tools: Sequence[Tool] = (_JAVA, _JAVAC, _MAVEN)
 
     def __init__(self) -> None:
@@ -41,6 +42,8 @@ class Own:
     """An unpacked release, with YCSB's own binding: in lib/, or in mongodb-binding/lib/ of the full one."""
 
     binding = "site.ycsb.db.MongoDbClient"
+    # The HdrHistogram of a release crashes when it tries, on Java 11 and later.
+    logs_histograms = False
     tools: Sequence[Tool] = (_JAVA,)
 
     def __init__(self, home: str) -> None:

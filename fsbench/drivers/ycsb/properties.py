@@ -35,7 +35,8 @@ _OTHER = (
     *("recordcount", "insertorder", "insertstart", "insertcount", "zeropadding"),
     *("fieldcount", "fieldlength", "minfieldlength", "fieldlengthdistribution", "fieldlengthhistogram"),
     *("fieldnameprefix", "core_workload_insertion_retry_limit", "core_workload_insertion_retry_interval"),
-    *("measurementtype", "measurement.interval", "hdrhistogram.percentiles", "status.interval"),
+    *("measurementtype", "measurement.interval", "status.interval"),
+    *("hdrhistogram.percentiles", "hdrhistogram.fileoutput"),
 )
 _REFUSED = {
     "threadcount": "Use `threads`.",
@@ -81,7 +82,6 @@ class Properties:
         properties = {
             "workload": CORE_WORKLOAD,
             "hdrhistogram.percentiles": "50,95,99,99.9",
-            "hdrhistogram.fileoutput": "true",
             "status.interval": "1",
         }
         properties |= {name: value for name, value in self.stated.items() if name not in _RUN_ONLY}

@@ -50,6 +50,7 @@ def _snapshot(client: MongoClient[dict[str, Any]], name: str) -> None:
     snapshot = {
         "version": status["version"],
         "cpu_s": server.cpu_seconds(),
+        "memory_mib": client.admin.command("hostInfo")["system"]["memLimitMB"],
         "opcounters": status["opcounters"],
         "documents": status["metrics"]["document"],
         "commands": {

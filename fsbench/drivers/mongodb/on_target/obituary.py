@@ -6,7 +6,8 @@ import json
 import signal
 
 _QUOTED_LINES = 3
-_LINE_LENGTH = 300
+# A trial's message keeps the last 600 characters of a step's errors.
+_LENGTH = 580
 _SHELL_SIGNAL_BASE = 128
 _KERNEL_REFUSED = 12257600
 
@@ -31,7 +32,7 @@ def obituary(event: str, status: int | None, log: str) -> str:
     if crashed_on_8 or f'"id":{_KERNEL_REFUSED}' in log:
         advice = _KERNEL_ADVICE
     heading = f"mongod {event} ({how}{'; ' if advice else ''}{advice})"
-    return "\n".join([f"{heading}; its log says:" if quoted else heading, *quoted])
+    return "\n".join([f"{heading}; its log says:" if quoted else heading, *quoted])[:_LENGTH]
 
 
 def _entry(line: str) -> tuple[bool, str]:
@@ -44,6 +45,6 @@ def _entry(line: str) -> tuple[bool, str]:
         if isinstance(inner, dict):
             details = {key: inner[key] for key in ("msg", "error_str") if key in inner}
         text = f"{entry['msg']} {json.dumps(details) if details else ''}"
-        return entry["s"] in ("F", "E"), text.strip()[:_LINE_LENGTH]
+        return entry["s"] in ("F", "E"), text.strip()
     except (ValueError, KeyError, AttributeError):
-        return False, line.strip()[:_LINE_LENGTH]
+        return False, line.strip()

@@ -13,7 +13,13 @@
     <dependency>
       <groupId>org.mongodb</groupId>
       <artifactId>mongodb-driver-sync</artifactId>
-      <version>5.2.1</version>
+      <version>5.6.1</version>
+    </dependency>
+    <!-- The core's own 2.1.4 cannot write its logs on Java 11 and later. -->
+    <dependency>
+      <groupId>org.hdrhistogram</groupId>
+      <artifactId>HdrHistogram</artifactId>
+      <version>2.1.12</version>
     </dependency>
     <!-- Without a logger, the driver warns at every start. -->
     <dependency>

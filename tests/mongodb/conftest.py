@@ -1,0 +1,10 @@
+import os
+
+import pytest
+
+from tests.support.mongodb import share_tools
+
+
+@pytest.fixture
+def tools(private_environment):
+    share_tools(os.environ["FSBENCH_CACHE"])
