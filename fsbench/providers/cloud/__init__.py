@@ -1,0 +1,1 @@
+"""What the clouds share: the ledger, keys, user data, the lease, first contact and teardown."""
