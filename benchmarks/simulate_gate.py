@@ -10,11 +10,11 @@ from math import log
 import click
 import numpy as np
 
-from fsbench.analysis.gate.averages import Floats, Mask
 from fsbench.analysis.gate.judge import Judgement
 from fsbench.analysis.gate.noise import ASSUMED_RUN_SPREAD
 from fsbench.analysis.gate.panel import Panel, judge_panel
 from fsbench.results.columns import DEFAULT_THRESHOLD
+from fsbench.results.groups import Bools, Floats
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Lab:
         return self.filesystems * self.works
 
     @property
-    def is_raw(self) -> Mask:
+    def is_raw(self) -> Bools:
         return np.arange(self.cells + self.raw * self.works) >= self.cells
 
     def draw(self, random: np.random.Generator) -> Floats:
@@ -47,7 +47,7 @@ class Lab:
         cell_scale, trial_scale = self.unequal ** random.uniform(-1, 1, (2, cells, 1))
         by_work = random.normal(0, self.work_spread, (nights, self.works, 1))
         shape = (nights, cells, self.trials)
-        return (
+        return np.asarray(
             random.uniform(6, 10, (cells, 1))
             + random.normal(0, self.night_spread, (nights, 1, 1))
             + by_work[:, np.arange(cells) % self.works]
@@ -71,7 +71,7 @@ class Change:
     share: float = 0.0  # at least one cell
     with_raw: bool = False
 
-    def plant(self, lab: Lab, nights: Floats) -> Mask:
+    def plant(self, lab: Lab, nights: Floats) -> Bools:
         changed = np.arange(len(lab.is_raw)) < max(round(self.share * lab.cells), 1)
         nights[-1, changed | (lab.is_raw & self.with_raw)] += log(self.ratio)
         return changed

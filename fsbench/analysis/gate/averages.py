@@ -3,11 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Integers = NDArray[np.intp]
-Mask = NDArray[np.bool_]
+from fsbench.results.groups import Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -20,7 +17,7 @@ class Averages:
     df: Floats
 
 
-def average_trials(values: Floats, run: Integers, cell: Integers, shape: tuple[int, int]) -> Averages:
+def average_trials(values: Floats, run: Ints, cell: Ints, shape: tuple[int, int]) -> Averages:
     """Plain means, or, where stalled trials make that steadier, means without the top and bottom fifth."""
     slot = np.ravel_multi_index((run, cell), shape)
     order = np.lexsort((values, slot))
@@ -29,9 +26,7 @@ def average_trials(values: Floats, run: Integers, cell: Integers, shape: tuple[i
     return min(both, key=lambda averages: float(averages.trial_variance.sum()))
 
 
-def _trimmed(
-    ordered: Floats, slot: Integers, trials: Integers, cut: Integers, shape: tuple[int, int]
-) -> Averages:
+def _trimmed(ordered: Floats, slot: Ints, trials: Ints, cut: Ints, shape: tuple[int, int]) -> Averages:
     """Each slot's mean without `cut` trials at either end, with Yuen's variance."""
 
     def total(terms: Floats) -> Floats:

@@ -1,16 +1,19 @@
-"""Verdicts for the cells that share a machine and a metric. Changes are on the log scale; higher is better."""
+"""Verdicts for cells that share a machine and a metric. Changes are on the log scale; higher is better."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
 
-from fsbench.analysis.gate.averages import Averages, Floats, Integers, Mask
-from fsbench.analysis.gate.noise import Noise, learn_noise
-from fsbench.analysis.gate.shift import cells_moving_with_run, expectations
+from fsbench.analysis.gate.averages import Averages
+from fsbench.analysis.gate.noise import Noise, Spread, learn_noise
+from fsbench.analysis.gate.shift import cells_moving_with_run, expectations, usual_spread
+from fsbench.results.groups import Bools, Floats, Ints
 
 # A change counts as detectable when it would be caught this often.
 POWER = 0.9
+_INTERVAL_TAIL = 0.025
+_CONTROL_RISK = 0.005
 
 
 @dataclass(frozen=True)
@@ -23,100 +26,127 @@ class Rules:
 
 
 @dataclass(frozen=True)
-class Judgement:
-    usual: Floats
-    change: Floats  # without what the machine is known to have added
-    margin: Floats  # of a 95% interval
-    worse: Mask
-    better: Mask
-    detectable: Floats
+class RunShift:
     shift: float
     control_shift: float | None
-    shift_is_real: bool  # more than the machine explains
-    shift_is_machine: bool  # more than runs usually differ, but the control shares it
-    run_spread: float
-    detectable_shift: float
+    is_real: bool  # more than the machine explains
+    is_machine: bool  # more than runs usually differ, but the control shares it
+    usual_spread: float
+    detectable: float
 
 
-def judge(averages: Averages, control: Mask, control_of: Integers, rules: Rules) -> Judgement:
+@dataclass(frozen=True)
+class Judgement:
+    usual: Floats
+    latest: Floats
+    change: Floats  # without what the machine is known to have added
+    margin: Floats  # of a 95% interval
+    worse: Bools
+    better: Bools
+    detectable: Floats
+    run: RunShift
+
+
+@dataclass(frozen=True)
+class _Estimate:
+    change: Floats
+    variance: Floats
+    df: Floats
+
+    def limit(self, risk: Floats | float) -> Floats:
+        return _t(self.df, risk) * np.sqrt(self.variance)
+
+    def exceeds(self, risk: Floats | float) -> Bools:
+        return np.abs(self.change) > self.limit(risk)
+
+    def where(self, chosen: Bools, other: "_Estimate") -> "_Estimate":
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return _Estimate(*(np.where(chosen, mine, theirs) for mine, theirs in pairs))
+
+
+def judge(averages: Averages, control: Bools, control_of: Ints, rules: Rules) -> Judgement:
     """`control` marks the controls, and `control_of` is the one that did each cell's work, or -1."""
     noise = learn_noise(averages, rules.assumed_spread)
     measured = averages.mean[-1] - noise.usual
     subject = ~control
+    between_runs = usual_spread(noise, subject, rules.assumed_spread)
 
     expected = expectations(measured, noise, control, rules.assumed_spread, rules.shift_risk)
     moving = cells_moving_with_run(measured, noise, subject, expected)
     shift = float(np.average(measured[moving], weights=noise.weight[moving]))
     shift_variance = noise.shift_variance(moving, noise.change_variance)
-    # The spread between runs is that of all cells together, with the history's trials.
+    # The spread between runs is that of all cells; a few of them, or unsettled ones, vary more.
     extra = max(shift_variance - 2 * noise.shift_variance(subject, noise.history_variance), 0)
-    limits = [
-        _t(each.spread.df, rules.shift_risk) * np.sqrt(each.spread.variance + extra) for each in expected
-    ]
+    limits = [float(_t(e.spread.df, rules.shift_risk) * np.sqrt(e.spread.variance + extra)) for e in expected]
     excess = [(shift - each.shift) / limit for each, limit in zip(expected, limits, strict=True)]
-    shift_is_real = min(excess) > 1 or max(excess) < -1
+    is_real = min(excess) > 1 or max(excess) < -1
     machine = expected[int(np.argmin(np.abs(excess)))]
 
     # Against what the machine is expected to do: all that can be said of a cell that moved with the run.
-    change = measured - machine.shift
-    variance = noise.change_variance + machine.spread.variance
-    df = variance**2 / (noise.change_variance**2 / noise.df + machine.spread.variance**2 / machine.spread.df)
+    overall = _across_runs(measured - machine.shift, noise, machine.spread)
     # Against the run's other cells: far sharper, as it leaves out what they share.
-    apart = measured - shift
-    apart_variance = noise.change_variance * _scatter(apart, noise, subject) + shift_variance
-    apart_limit = _t(noise.df, rules.cell_risk) * np.sqrt(apart_variance)
-    control_moved = control & (np.abs(apart) > _t(noise.df, 0.005) * np.sqrt(apart_variance))
-
-    if shift_is_real:
-        risk = np.where(change * (shift - machine.shift) > 0, 0.025, rules.cell_risk)
-        limit = _t(df, risk) * np.sqrt(variance)
-        control_moved = control & (np.abs(change) > _t(df, 0.025) * np.sqrt(variance))
+    own_variance = noise.change_variance * _scatter(measured - shift, noise, subject)
+    apart = _Estimate(measured - shift, own_variance + shift_variance, noise.df)
+    if is_real:
+        # The test of the whole run has paid for the number of cells.
+        risk = np.where(overall.change * excess[0] > 0, _INTERVAL_TAIL, rules.cell_risk)
+        estimate, control_moved = overall, overall.exceeds(_INTERVAL_TAIL)
     else:
-        limit = _t(df, rules.cell_risk) * np.sqrt(variance)
-        stands_out = subject & (np.abs(apart) > apart_limit)
-        change = np.where(stands_out, apart, change)
-        variance = np.where(stands_out, apart_variance, variance)
-        df = np.where(stands_out, noise.df, df)
-        limit = np.where(stands_out, apart_limit, limit)
+        risk = np.asarray(rules.cell_risk)
+        estimate, control_moved = apart.where(apart.exceeds(risk), overall), apart.exceeds(_CONTROL_RISK)
 
     # What the bare device also lost or gained on the same work is not the filesystem's doing.
-    shared = (control_of >= 0) & control_moved[control_of] & (change * change[control_of] > 0)
-    widened = np.where(shared, variance + noise.change_variance[control_of], variance)
-    change = np.where(shared, measured - measured[control_of], change)
-    sure = subject & (np.abs(change) > limit * np.sqrt(widened / variance))
+    shared = (
+        (control_of >= 0) & control_moved[control_of] & (estimate.change * estimate.change[control_of] > 0)
+    )
+    paired_variance = estimate.variance + noise.change_variance[control_of]
+    estimate = _Estimate(measured - measured[control_of], paired_variance, estimate.df).where(
+        shared, estimate
+    )
+    estimate = _across_runs(measured, noise, between_runs).where(control, estimate)
+    sure = subject & estimate.exceeds(risk)
 
-    reach = special.ndtri(POWER)
-    past_threshold = -rules.worse_beyond + reach * np.sqrt(noise.change_variance + machine.spread.variance)
-    detectable_shift = float(max(limits) + reach * np.sqrt(machine.spread.variance))
-    if subject.sum() > 1:
-        # A cell that falls leaves the others to show the run's shift.
-        alone = apart_variance + shift_variance / max(int(moving.sum()) - 1, 1)
-        detectable = (_t(noise.df, rules.cell_risk) + _t(noise.df, 1 - POWER)) * np.sqrt(alone)
-    else:
-        detectable = np.full(len(change), detectable_shift)
+    past_threshold = overall.limit(1 - POWER) - rules.worse_beyond
+    reach = float(_t(machine.spread.df, 1 - POWER) * np.sqrt(machine.spread.variance))
+    detectable_shift = max(max(limits) + reach, float(np.median(past_threshold)))
+    # A cell that falls leaves the others to show the run's shift.
+    alone = _Estimate(apart.change, apart.variance + shift_variance / max(int(moving.sum()) - 1, 1), noise.df)
+    detectable = (
+        alone.limit(rules.cell_risk) + alone.limit(1 - POWER) if subject.sum() > 1 else detectable_shift
+    )
     return Judgement(
         usual=noise.usual,
-        change=change,
-        margin=_t(df, 0.025) * np.sqrt(widened),
-        worse=sure & (np.maximum(change, measured) < rules.worse_beyond),
-        better=sure & (np.minimum(change, measured) > rules.better_beyond),
+        latest=averages.mean[-1],
+        change=estimate.change,
+        margin=estimate.limit(_INTERVAL_TAIL),
+        worse=sure & (np.maximum(estimate.change, measured) < rules.worse_beyond),
+        better=sure & (np.minimum(estimate.change, measured) > rules.better_beyond),
         detectable=np.maximum(detectable, past_threshold),
-        shift=shift,
-        control_shift=expected[0].shift if expected[0].from_control else None,
-        shift_is_real=shift_is_real,
-        shift_is_machine=not shift_is_real and len(excess) > 1 and abs(excess[-1]) > 1,
-        run_spread=float(np.sqrt(expected[-1].spread.variance)),
-        detectable_shift=max(detectable_shift, float(np.median(past_threshold))),
+        run=RunShift(
+            shift=shift,
+            control_shift=expected[0].shift if expected[0].from_control else None,
+            is_real=is_real,
+            is_machine=not is_real and len(excess) > 1 and abs(excess[-1]) > 1,
+            usual_spread=float(np.sqrt(between_runs.variance)),
+            detectable=detectable_shift,
+        ),
     )
 
 
-def _scatter(apart: Floats, noise: Noise, subject: Mask) -> float:
+def _across_runs(change: Floats, noise: Noise, spread: Spread) -> _Estimate:
+    variance = noise.change_variance + spread.variance
+    df = variance**2 / (noise.change_variance**2 / noise.df + spread.variance**2 / spread.df)
+    return _Estimate(change, variance, df)
+
+
+def _scatter(apart: Floats, noise: Noise, subject: Bools) -> float:
     """How many times more the cells vary in this run than the history says, where that is beyond chance."""
     distances = np.abs(apart / np.sqrt(noise.change_variance))[subject]
+    # Cells further out have changed; they say nothing about noise.
     distances = distances[distances < 4.5]
     if len(distances) < 8:
         return 1
-    ratio = float(np.median(distances)) / 0.6745
+    ratio = float(np.median(distances) / special.ndtri(0.75))
     return ratio**2 if ratio > 1 + 3 / np.sqrt(len(distances)) else 1
 
 

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from fsbench.analysis.gate.averages import Averages, Floats, Mask
+from fsbench.analysis.gate.averages import Averages
+from fsbench.results.groups import Bools, Floats
 
 ASSUMED_RUN_SPREAD = 0.05
 # The other assumptions keep these proportions to it.
@@ -41,11 +42,11 @@ class Noise:
     change_variance: Floats  # of the new run's departure from `usual`, likewise
     df: Floats
 
-    def shifts(self, cells: Mask) -> Floats:
+    def shifts(self, cells: Bools) -> Floats:
         """How far these cells were off together, in each run of the history."""
         return _mean(self.departures[:, cells], self.weight[cells], axis=1)
 
-    def shift_variance(self, cells: Mask, variance: Floats) -> float:
+    def shift_variance(self, cells: Bools, variance: Floats) -> float:
         """What the cells' own noise adds to their shift."""
         weight = self.weight[cells]
         return float(weight**2 @ variance[cells] / weight.sum() ** 2)
@@ -132,7 +133,7 @@ def _moderate(variance: Floats, df: Floats, assumed: Spread) -> tuple[Floats, Fl
     return (borrowed * common + squares) / (borrowed + df), borrowed + df
 
 
-def _beyond_chance(ratio: Floats, df: Floats, usual_df: Floats | float) -> Mask:
+def _beyond_chance(ratio: Floats, df: Floats, usual_df: Floats | float) -> Bools:
     return np.asarray(special.fdtrc(np.maximum(df, 1), usual_df, ratio) < _ANOTHER_KIND)
 
 

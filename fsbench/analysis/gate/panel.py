@@ -5,8 +5,9 @@ from math import log1p
 
 import numpy as np
 
-from fsbench.analysis.gate.averages import Floats, Integers, Mask, average_trials
+from fsbench.analysis.gate.averages import average_trials
 from fsbench.analysis.gate.judge import Judgement, Rules, judge
+from fsbench.results.groups import Bools, Floats, Ints
 
 # The share of unchanged runs that may turn red: half for shifts of a whole run, half for single cells.
 FALSE_ALARMS = 0.01
@@ -18,19 +19,19 @@ class Panel:
 
     # For each trial's figure:
     value: Floats  # on the log scale; higher is better
-    run: Integers  # the new one has the highest number
-    column: Integers
+    run: Ints  # the new one has the highest number
+    column: Ints
     # For each column:
-    group: Integers  # columns of one machine and one metric, which shift together
-    work: Integers
-    is_raw: Mask
-    is_latency: Mask
+    group: Ints  # columns of one machine and one metric, which shift together
+    work: Ints
+    is_raw: Bools
+    is_latency: Bools
 
 
 @dataclass(frozen=True)
 class JudgedGroup:
-    columns: Integers
-    control: Mask
+    columns: Ints
+    control: Bools
     judgement: Judgement
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from fsbench.analysis.gate.averages import Floats, Mask
 from fsbench.analysis.gate.noise import ASSUMED_CONTROL_SHARE, Noise, Spread, spread_between_runs
+from fsbench.results.groups import Bools, Floats
 
 # Cells within this many standard errors of a shift moved with it.
 _WITH_THE_RUN = 3.0
@@ -23,21 +23,24 @@ class Expectation:
     from_control: bool
 
 
+def usual_spread(noise: Noise, cells: Bools, assumed_spread: float) -> Spread:
+    own_noise = noise.shift_variance(cells, noise.history_variance)
+    return spread_between_runs(noise.shifts(cells), assumed_spread**2 + own_noise)
+
+
 def expectations(
-    change: Floats, noise: Noise, control: Mask, assumed_spread: float, risk: float
+    change: Floats, noise: Noise, control: Bools, assumed_spread: float, risk: float
 ) -> list[Expectation]:
     """What the history expects, what the control does, or both where neither settles it."""
-    shifts = noise.shifts(~control)
-    own_noise = noise.shift_variance(~control, noise.history_variance)
-    history = Expectation(0, spread_between_runs(shifts, assumed_spread**2 + own_noise), False)
+    history = Expectation(0, usual_spread(noise, ~control, assumed_spread), False)
     if not control.any():
         return [history]
 
     weight = noise.weight[control] / noise.weight[control].sum()
     shift = float(weight @ change[control])
-    control_noise = noise.shift_variance(control, noise.history_variance)
-    assumed = (ASSUMED_CONTROL_SHARE * assumed_spread) ** 2 + own_noise + control_noise
-    spread = spread_between_runs(shifts - noise.shifts(control), assumed)
+    own_noise = sum(noise.shift_variance(cells, noise.history_variance) for cells in (control, ~control))
+    assumed = (ASSUMED_CONTROL_SHARE * assumed_spread) ** 2 + own_noise
+    spread = spread_between_runs(noise.shifts(~control) - noise.shifts(control), assumed)
     disagreement = float(weight @ (change[control] - shift) ** 2) / max(int(control.sum()) - 1, 1)
     least = max(disagreement, noise.shift_variance(control, noise.change_variance))
     controlled = Expectation(shift, Spread(max(spread.variance, least), spread.df), True)
@@ -48,7 +51,7 @@ def expectations(
     return [controlled] if ordinary and sharper else [controlled, history]
 
 
-def cells_moving_with_run(change: Floats, noise: Noise, subject: Mask, expected: list[Expectation]) -> Mask:
+def cells_moving_with_run(change: Floats, noise: Noise, subject: Bools, expected: list[Expectation]) -> Bools:
     """The cells that show the run's shift: a group that moved alike, large and near to what is expected.
 
     A plain median would land between the two groups when half of the cells change, and blame both.

@@ -1,0 +1,57 @@
+"""The gate's promises, on seeded nights. `python -m benchmarks.simulate_gate` prints the full table."""
+
+import numpy as np
+import pytest
+
+from benchmarks.simulate_gate import (
+    LABS,
+    MACHINE_SLOWER,
+    STANDARD,
+    UNCHANGED,
+    Change,
+    red_share,
+    stated_limit,
+)
+from fsbench.analysis.gate.averages import average_trials
+
+pytestmark = pytest.mark.slow
+
+
+def test_about_one_unchanged_night_in_a_hundred_is_red():
+    assert 0.002 <= red_share(STANDARD, UNCHANGED, 2000) <= 0.015
+
+
+@pytest.mark.parametrize("change", [Change(0.8), Change(0.7, 1)], ids=["one cell", "all cells"])
+def test_drops_are_caught(change):
+    assert red_share(STANDARD, change, 400) >= 0.95
+
+
+@pytest.mark.parametrize("name", [name for name in LABS if "Twice" not in name])
+def test_other_set_ups_are_seldom_red(name):
+    assert red_share(LABS[name], UNCHANGED, 150) <= 0.05
+
+
+@pytest.mark.parametrize("name", ["History of 1", "History of 2", "History of 3", "1 cell, history of 1"])
+def test_a_short_history_catches_a_large_drop(name):
+    assert red_share(LABS[name], Change(0.6), 150) >= 0.9
+
+
+def test_a_slower_machine_is_not_red_with_a_control():
+    assert red_share(LABS["With raw"], MACHINE_SLOWER, 200) <= 0.03
+
+
+def test_half_of_the_cells_changing_is_blamed_on_the_right_half():
+    assert red_share(STANDARD, Change(0.8, 0.5), 200) >= 0.9
+    assert red_share(STANDARD, Change(1.25, 0.5), 200) <= 0.04
+
+
+@pytest.mark.parametrize("name", ["Standard", "Unequal cells", "2 cells"])
+def test_the_stated_limit_is_what_it_catches(name):
+    assert 0.82 <= stated_limit(LABS[name], 200)[1] <= 0.97
+
+
+@pytest.mark.parametrize(("last", "mean", "variance"), [(5, 3, 2.5), (500, 3, 10 / 3)])
+def test_trials_are_trimmed_only_where_that_is_steadier(last, mean, variance):
+    zeros = np.zeros(5, int)
+    found = average_trials(np.array([last, 2.0, 1, 4, 3]), zeros, zeros, (1, 1))
+    assert (found.mean[0, 0], found.trial_variance[0, 0]) == pytest.approx((mean, variance))

@@ -1,0 +1,60 @@
+"""Made-up nightly runs, written as run folders."""
+
+import csv
+import json
+from math import exp
+from random import Random
+
+
+def cell(filesystem, workload="write", **columns):
+    settings = {"fs_type": filesystem, "target": "local", "driver": "fio", "threads": 1, "param_rw": workload}
+    return {"filesystem": filesystem, "workload": workload, **settings, **columns}
+
+
+def grid(filesystems=("ext4", "xfs"), workloads=("write", "read", "sync"), **columns):
+    return [cell(filesystem, workload, **columns) for filesystem in filesystems for workload in workloads]
+
+
+def changed(cells, where, **columns):
+    return [each | columns if where.items() <= each.items() else each for each in cells]
+
+
+def trials(number, cells):
+    """Five quiet trials of each cell. Its `speed` scales its figures; its first `failing` trials fail."""
+    random = Random(number)
+    night = random.gauss(0, 0.01)
+    rows = []
+    for index, each in enumerate(cells):
+        columns = dict(each)
+        speed, failing = columns.pop("speed", 1), columns.pop("failing", 0)
+        for block in range(1, 6):
+            pace = speed * exp(night + random.gauss(0, 0.02))
+            identity = {"run_id": f"night-{number}", "trial_id": f"{number}-{index}-{block}", "block": block}
+            identity["started_at"] = f"2027-01-{number:02}T02:00:00Z"
+            outcome = {"status": "ok", "ops_per_s": 1000 * pace, "lat_p99_us": 500 / pace if pace else ""}
+            if block <= failing:
+                outcome = {"status": "failed", "ops_per_s": "", "message": "fio exited with 1"}
+            rows.append(identity | outcome | columns)
+    return rows
+
+
+def write_csv(path, rows):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.DictWriter(file, list(dict.fromkeys(name for row in rows for name in row)))
+        writer.writeheader()
+        writer.writerows(rows)
+    return path
+
+
+def write_night(folder, number, cells, **record):
+    write_csv(folder / "results.csv", trials(number, cells))
+    (folder / "run.json").write_text(json.dumps({"run_id": f"night-{number}", **record}))
+    return folder
+
+
+def write_nights(folder, history, new, **record):
+    """`history` is the cells of each earlier night. Returns the folder of those, and the new night's."""
+    for number, cells in enumerate(history, start=1):
+        write_night(folder / "history" / f"{number:02}", number, cells, **record)
+    return folder / "history", write_night(folder / "new", len(history) + 1, new, **record)
