@@ -77,7 +77,7 @@ def test_it_listens_on_loopback_alone_and_moves_on_from_a_taken_port(tmp_path, t
     ("options", "cause"),
     [
         ({"directoryperdatabase": "true"}, "unrecognised option '--directoryperdatabase'"),
-        ({"wiredTigerCollectionBlockCompressor": "lz77"}, "lz77|ompress"),
+        ({"wiredTigerCollectionBlockCompressor": "lz77"}, "Compression option must be one of"),
         ({"setParameter.noSuchThing": "1"}, "noSuchThing"),
     ],
 )
@@ -86,7 +86,7 @@ def test_the_dry_run_quotes_what_mongod_says_of_a_bad_option(tmp_path, tools, op
     rehearsal = bash(small(**options).dry_run(), tmp_path)
     assert rehearsal.returncode
     assert "mongod did not start" in rehearsal.stderr
-    assert any(part in rehearsal.stderr for part in cause.split("|"))
+    assert cause in rehearsal.stderr
 
 
 @pytest.mark.slow
@@ -113,7 +113,8 @@ def test_a_named_mongod_that_cannot_run_is_explained(tmp_path, tools, body, caus
 def test_an_obituary_gives_the_first_errors_and_fits_a_message():
     log = [
         '{"s":"I","id":1,"msg":"Build Info"}',
-        '{"s":"E","id":2,"msg":"WiredTiger error","attr":{"message":{"ts_sec":1,"msg":"pwrite","error_str":"No space"}}}',
+        '{"s":"E","id":2,"msg":"WiredTiger error",'
+        '"attr":{"message":{"ts_sec":1,"msg":"pwrite","error_str":"No space"}}}',
         *['{"s":"F","id":3,"msg":"Frame","attr":{"frame":"' + "x" * 900 + '"}}'] * 50,
     ]
     text = obituary("died", 134, "\n".join(log))

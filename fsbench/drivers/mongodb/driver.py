@@ -54,6 +54,9 @@ class MongoDriver(Driver[MongoSettings]):
     @abstractmethod
     def parse_client(self, phase: str, output: Output) -> Measurement: ...
 
+    def judged_rows(self) -> int:
+        return 2
+
     def dataset_bytes(self) -> int:
         return self.document_bytes() + _JOURNAL_BYTES
 

@@ -23,8 +23,13 @@ _JVM_OPTIONS = (
     "-Duser.country=US",
 )
 _REHEARSAL = {
-    "recordcount": "100", "insertstart": "0", "insertcount": "100", "operationcount": "1", "target": "0",
-    "hdrhistogram.fileoutput": "false", "basicdb.verbose": "false",
+    "recordcount": "100",
+    "insertstart": "0",
+    "insertcount": "100",
+    "operationcount": "1",
+    "target": "0",
+    "hdrhistogram.fileoutput": "false",
+    "basicdb.verbose": "false",
 }
 _INSIST_ON_SUMMARY = Shell(
     "grep -qF '[OVERALL]' ycsb.out || { grep -im 1 exception ycsb.out || tail -n 3 ycsb.out; exit 1; } >&2"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import multiprocessing
+import resource
 import sys
 import time
 from collections import Counter
@@ -64,18 +65,30 @@ class Recorder:
 def run(count: int, work: Callable[[int, Recorder], None]) -> dict[str, Any]:
     """`work(index, recorder)` connects, calls `wait_for_start`, and then records what it does."""
     context = multiprocessing.get_context("fork")
+    # Each worker takes three descriptors here, and the usual limit is 1024.
+    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     pipes = []
-    for index in range(count):
-        ours, theirs = context.Pipe()
-        context.Process(target=_work, args=(work, index, theirs), daemon=True).start()
-        theirs.close()
-        pipes.append(ours)
-    for pipe in pipes:
-        _receive(pipe)
-    start = time.monotonic()
-    for pipe in pipes:
-        pipe.send(start)
+    try:
+        for index in range(count):
+            ours, theirs = context.Pipe()
+            context.Process(target=_work, args=(work, index, theirs)).start()
+            theirs.close()
+            pipes.append(ours)
+        for pipe in pipes:
+            _receive(pipe)
+        start = time.monotonic()
+        for pipe in pipes:
+            pipe.send(start)
+        return _gather(pipes)
+    finally:
+        # Waiting for them also adds their CPU time to ours.
+        for worker in context.active_children():
+            worker.kill()
+            worker.join()
 
+
+def _gather(pipes: list[Pipe]) -> dict[str, Any]:
     ends: list[float] = []
     latencies: Counter[int] = Counter()
     intervals = []
@@ -121,7 +134,7 @@ def _merged_seconds(pipes: list[Pipe], ends: list[float]) -> Iterator[Second]:
     reported = dict.fromkeys(pipes, 0)
     pending: dict[int, Second] = {}
     while reported:
-        ready = wait(list(reported))
+        ready = set(wait(list(reported)))
         for pipe in [pipe for pipe in reported if pipe in ready]:
             message = _receive(pipe)
             if isinstance(message, float):
