@@ -63,7 +63,7 @@ def saving(noise: Noise, runs: int, most: int) -> Saving:
 
 
 def phoronix_trials(factors: Iterator[float]) -> list[float]:
-    """3 runs; more while they deviate by 2.5% or over, up to 12; up to 15 while that has changed by under half."""
+    """3 runs; more while they deviate by 2.5% or over, up to 12, or 15 while that deviation is steady."""
     trials = [next(factors) for _ in range(3)]
 
     def deviation() -> float:

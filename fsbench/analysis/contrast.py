@@ -11,7 +11,7 @@ from fsbench.errors import BadInput
 from fsbench.results.columns import PARAM_PREFIX
 from fsbench.results.groups import Bools
 from fsbench.results.sheet import column_name
-from fsbench.results.typed import FIGURES
+from fsbench.results.tables import FIGURES
 
 _LISTED = 12
 

@@ -15,7 +15,7 @@ from fsbench.errors import BadInput
 from fsbench.results.columns import DEFAULT_METRICS, DEFAULT_THRESHOLD, METRICS
 from fsbench.results.groups import Bools, Floats, Ints
 from fsbench.results.summary_csv import ANNOTATIONS
-from fsbench.results.typed import FIGURES
+from fsbench.results.tables import FIGURES
 
 VERDICTS = ("", "inconclusive", "same", "better", "worse")
 FINDINGS = (
@@ -147,8 +147,9 @@ def _assemble(table: pd.DataFrame, parts: list[dict[str, Any]], metrics: list[st
     place = 2 * table["comparison"].to_numpy() + ~table["is_baseline"].to_numpy()
     rank = np.argsort(np.argsort(place, kind="stable"))
     order = np.argsort(rank[groups], kind="stable")
+    groups = groups[order]
     found = {key: np.concatenate([part.pop(key) for part in parts])[order] for key in list(parts[0])}
-    columns: dict[str, Any] = {name: table[name].array.take(groups[order]) for name in table.columns} | found
+    columns: dict[str, Any] = {name: table[name].array.take(groups) for name in table.columns} | found
     columns["metric"] = pd.Categorical.from_codes(found["metric"], pd.Index(metrics))
     columns["verdict"] = pd.Categorical.from_codes(found["verdict"], pd.Index(VERDICTS))
     last = (*FINDINGS, *(name for name in ANNOTATIONS if name != table["compared"].iloc[0]))

@@ -1,3 +1,5 @@
+import gc
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import click
@@ -34,13 +36,21 @@ def command(
         raise BadInput(f"--csv {csv_path} would overwrite the results being read", "name another file")
     options = judging(paths, metrics, threshold)
 
-    from fsbench.analysis.answer import caveats
-    from fsbench.analysis.summary import summarise
-    from fsbench.cli.summary_text import print_summary
-    from fsbench.results.reader import load_results
-    from fsbench.results.summary_csv import write_summary_csv
+    from fsbench.results.tables import read_result_tables
 
-    results = load_results(paths)
+    # The imports make many objects and no garbage, and the process is short-lived.
+    gc.disable()
+    # The table needs only the metrics, unless it compares along some other column.
+    only = () if csv_path or "=" in (baseline or "") else options["metrics"]
+    with ThreadPoolExecutor(1) as reader:
+        tables = reader.submit(read_result_tables, files, only)
+        from fsbench.analysis.answer import caveats
+        from fsbench.analysis.summary import summarise
+        from fsbench.cli.summary_text import print_summary
+        from fsbench.results.reader import join_results
+        from fsbench.results.summary_csv import write_summary_csv
+
+    results = join_results(tables.result())
     summary = summarise(results, baseline=baseline, every_measure=csv_path is not None, **options)
     if csv_path:
         csv_path.parent.mkdir(parents=True, exist_ok=True)

@@ -8,14 +8,25 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from pandas.api.types import union_categoricals
 
 from fsbench.errors import BadInput
 from fsbench.results import columns
 from fsbench.results.duplicates import drop_repeated_trials, refuse_shared_blocks
 from fsbench.results.groups import cell_columns
-from fsbench.results.record import files_beside_results, results_files
-from fsbench.results.typed import FIGURES, IDENTIFIERS, KNOWN, NUMBERS, WHOLE_NUMBERS, read_typed, relabel
+from fsbench.results.record import files_beside_results
+from fsbench.results.tables import (
+    FIGURES,
+    IDENTIFIERS,
+    KNOWN,
+    NUMBERS,
+    WHOLE_NUMBERS,
+    Table,
+    read_result_tables,
+    read_table,
+)
+from fsbench.results.typed import relabel, typed_frame
 
 log = logging.getLogger(__name__)
 
@@ -42,13 +53,18 @@ def load_results(paths: Sequence[Path]) -> pd.DataFrame:
     Text is categorical, in natural order, and empty rather than missing. `threads` and `block` are nullable
     integers, `is_baseline` is boolean, `started_at` is a UTC time, and measures are floats.
     """
+    return join_results(read_result_tables(paths))
+
+
+def join_results(tables: Sequence[Table]) -> pd.DataFrame:
     frames: dict[Path, pd.DataFrame] = {}
-    for path in results_files(paths):
-        frame = _read_results(path)
+    for table in tables:
+        path, frame = table.sheet.path, _results_frame(table)
         # Without trial ids, only the whole file can be recognised as given before.
         if "trial_id" in frame or not any(filecmp.cmp(path, other, shallow=False) for other in frames):
             frames[path] = frame
-    source = ", ".join(map(str, paths))
+    pa.default_memory_pool().release_unused()
+    source = " and ".join(map(str, frames)) if len(frames) < 3 else f"{len(frames)} files"
     if not any(map(len, frames.values())):
         raise BadInput(f"{source} holds no trials")
     results = _combine([frame for frame in frames.values() if len(frame)], _ALWAYS)
@@ -68,16 +84,17 @@ def load_results(paths: Sequence[Path]) -> pd.DataFrame:
 
 def load_timeseries(paths: Sequence[Path]) -> pd.DataFrame:
     """The intervals of the run folders among `paths`; no rows where there are none."""
-    frames = [read_typed(path, "trial_id") for path in files_beside_results(paths, "timeseries.csv")]
+    files = files_beside_results(paths, "timeseries.csv")
+    frames = [typed_frame(read_table(path, "trial_id"), "trial_id") for path in files]
     series = _combine(frames or [pd.DataFrame()], columns.TIMESERIES)
     return series.drop_duplicates(["trial_id", *columns.ROW, "time_s"], ignore_index=True)
 
 
-def _read_results(path: Path) -> pd.DataFrame:
-    frame = read_typed(path, "filesystem")
+def _results_frame(table: Table) -> pd.DataFrame:
+    path, frame = table.sheet.path, typed_frame(table, "filesystem")
     if not any(name in frame for name in FIGURES):
         raise BadInput(f"{path} has no column of measures", f"name one of: {', '.join(columns.MEASURES)}")
-    if "setup_id" in frame or "schema_version" in frame:
+    if "schema_version" in frame:
         for name, consequence in _WITHOUT.items():
             if name not in frame:
                 log.warning("%s has no `%s` column, so %s", path, name, consequence)
@@ -105,12 +122,14 @@ def _join_text(parts: "list[pd.Series[Any]]", default: str) -> "pd.Series[Any]":
 
 def _empty_column(name: str, length: int) -> "pd.Series[Any]":
     index = pd.RangeIndex(length)
+    if name in WHOLE_NUMBERS:
+        return pd.Series(index=index, dtype="Int64")
     if name in NUMBERS:
-        return pd.Series(index=index, dtype="Int64" if name in WHOLE_NUMBERS else "float64")
+        return pd.Series(np.full(length, np.nan), copy=False)
     if name == "started_at":
         return pd.Series(index=index, dtype="datetime64[us, UTC]")
     if name in IDENTIFIERS:
-        return pd.Series("", index, dtype=str)
+        return pd.Series([""], dtype=str).repeat(length).set_axis(index)
     return pd.Series(pd.Categorical.from_codes(np.zeros(length, np.int8), pd.Index([""], dtype=str)))
 
 

@@ -2,11 +2,11 @@
 
 import csv
 import io
+import os
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
 
 import pyarrow as pa
 import pyarrow.csv
@@ -24,7 +24,7 @@ _SETTING = re.compile(f"({FS_PARAM_PREFIX}|{PARAM_PREFIX})(.+)".replace("_", "[ 
 
 def column_name(heading: str) -> str:
     """fsbench's spelling of a heading. A setting's own name keeps its case unless the whole was recased."""
-    heading = heading.strip()
+    heading = heading.strip().removeprefix("\ufeff")
     setting = _SETTING.fullmatch(heading)
     if not setting:
         return re.sub(r"[\s-]+", "_", heading.lower())
@@ -35,7 +35,8 @@ def column_name(heading: str) -> str:
 @dataclass
 class Sheet:
     path: Path
-    file: BinaryIO
+    # Only where the file itself will not do: a pipe cannot be read twice.
+    content: bytes | None
     separator: str
     names: list[str]
     header_line: int
@@ -44,12 +45,9 @@ class Sheet:
     unended: str
     cut_off: bool = False
 
-    def read(self, types: dict[str, pa.DataType]) -> pa.Table:
+    def read(self, types: dict[str, pa.DataType], skip: Collection[str] = ()) -> pa.Table:
         """The rows below the header; text unless `types` says else. A bad number raises ArrowInvalid."""
-        schema = pa.schema({name: types.get(name, TEXT) for name in self.names})
-        if self.file.seek(0, io.SEEK_END) <= self.body_offset:
-            return schema.empty_table()
-        self.file.seek(self.body_offset)
+        schema = pa.schema({name: types.get(name, TEXT) for name in self.names if name not in skip})
         misfits: list[str] = []
 
         def on_misfit(row: pyarrow.csv.InvalidRow) -> str:
@@ -62,14 +60,20 @@ class Sheet:
             return "error"
 
         try:
-            return pyarrow.csv.read_csv(
-                self.file,
-                pyarrow.csv.ReadOptions(column_names=self.names, block_size=4 * 1024**2),
-                pyarrow.csv.ParseOptions(
-                    delimiter=self.separator, newlines_in_values=True, invalid_row_handler=on_misfit
-                ),
-                pyarrow.csv.ConvertOptions(column_types=schema, null_values=[""]),
-            )
+            with _open(self.path, self.content) as file:
+                if file.size() <= self.body_offset:
+                    return schema.empty_table()
+                file.seek(self.body_offset)
+                return pyarrow.csv.read_csv(
+                    file,
+                    pyarrow.csv.ReadOptions(column_names=self.names, block_size=4 * 1024**2),
+                    pyarrow.csv.ParseOptions(
+                        delimiter=self.separator, newlines_in_values=True, invalid_row_handler=on_misfit
+                    ),
+                    pyarrow.csv.ConvertOptions(
+                        column_types=schema, include_columns=schema.names, null_values=[""]
+                    ),
+                )
         except pa.ArrowInvalid as error:
             if misfits:
                 raise self._misfit() from None
@@ -90,8 +94,7 @@ class Sheet:
 
     def _rows(self) -> Iterator[tuple[int, list[str]]]:
         """Slow, and only for messages: the fast reader does not count lines."""
-        self.file.seek(self.body_offset)
-        text = self.file.read().decode(errors="replace")
+        text = (self.content or self.path.read_bytes())[self.body_offset :].decode(errors="replace")
         rows = csv.reader(io.StringIO(text, newline=""), delimiter=self.separator)
         start = 1
         try:
@@ -113,11 +116,14 @@ class Sheet:
         return BadInput(f"{self.path}, line {line}: {len(cells)} values, but the header has {width}", cause)
 
 
-def open_sheet(path: Path, file: BinaryIO, known: Collection[str], required: str) -> Sheet:
+def open_sheet(path: Path, known: Collection[str], required: str) -> Sheet:
     """Finds the header: among the first lines, the one that names the most `known` columns."""
-    if not file.seekable():
-        file = io.BytesIO(file.read())
-    lines = file.read(_EDGE_BYTES).splitlines(keepends=True)[: MAX_LINES_ABOVE_HEADER + 1]
+    content = None if path.is_file() else path.read_bytes()
+    with _open(path, content) as file:
+        size, head = file.size(), file.read(_EDGE_BYTES)
+        file.seek(max(0, size - _EDGE_BYTES))
+        tail = file.read()
+    lines = head.splitlines(keepends=True)[: MAX_LINES_ABOVE_HEADER + 1]
     if not any(line.strip() for line in lines):
         raise BadInput(f"{path} is empty")
     candidates = [
@@ -140,18 +146,20 @@ def open_sheet(path: Path, file: BinaryIO, known: Collection[str], required: str
         if names.count(name) > 1:
             raise BadInput(f"{path}, line {number}: two columns are named `{name}`", "rename or delete one")
     body_offset = sum(map(len, lines[:number]))
-    file.seek(max(body_offset, file.seek(0, io.SEEK_END) - _EDGE_BYTES))
-    unended = file.read().replace(b"\r", b"\n").rpartition(b"\n")[2]
+    unended = tail.replace(b"\r", b"\n").rpartition(b"\n")[2] if size > body_offset else b""
     try:
         last_line = unended.decode()
     except UnicodeDecodeError as error:
         if error.reason != "unexpected end of data":
             raise _not_utf8(path) from None
         # Cut off within a character, which the CSV reader could not even skip.
-        file.seek(0)
-        file = io.BytesIO(file.read()[: error.start - len(unended)])
+        content = (content or path.read_bytes())[: error.start - len(unended)]
         last_line = unended[: error.start].decode()
-    return Sheet(path, file, separator, names, number, body_offset, last_line)
+    return Sheet(path, content, separator, names, number, body_offset, last_line)
+
+
+def _open(path: Path, content: bytes | None) -> pa.NativeFile:
+    return pa.OSFile(os.fsencode(path)) if content is None else pa.BufferReader(content)
 
 
 def _headings(line: bytes, separator: str) -> list[str]:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from concurrent.futures import ThreadPoolExecutor
 from typing import IO, Any
 
 import numpy as np
@@ -13,21 +14,28 @@ from fsbench.results.cells import to_cell
 
 # What `summarise` adds for tables and charts; the file has only the documented columns.
 ANNOTATIONS = ("is_baseline", "compared", "comparison", "paired", "chosen", "disk")
-_ROWS_AT_ONCE = 100_000
+_ROWS_AT_ONCE = 50_000
+_THREADS = 4
 _DIGITS = 10
 
 
 def write_summary_csv(summary: pd.DataFrame, file: IO[bytes]) -> None:
     names = [name for name in summary.columns if name not in ANNOTATIONS]
     file.write(",".join(map(_quoted, names)).encode() + b"\n")
-    for start in range(0, len(summary), _ROWS_AT_ONCE):
-        part = summary.iloc[start : start + _ROWS_AT_ONCE]
-        lines = pc.binary_join_element_wise(
-            *(_cells(part[name]) for name in names), ",", null_handling="replace"
-        )
-        text = pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")
-        file.write(text[0].as_buffer())
-        file.write(b"\n")
+    starts = range(0, len(summary), _ROWS_AT_ONCE)
+    # Arrow formats without the GIL. A few parts at a time, so that the whole text is never in memory.
+    with ThreadPoolExecutor(_THREADS) as pool:
+        for batch in range(0, len(starts), _THREADS):
+            parts = [
+                summary.iloc[start : start + _ROWS_AT_ONCE][names] for start in starts[batch:][:_THREADS]
+            ]
+            for text in pool.map(_lines, parts):
+                file.writelines([text, b"\n"])
+
+
+def _lines(part: pd.DataFrame) -> Any:
+    lines = pc.binary_join_element_wise(*(_cells(part[name]) for name in part), ",", null_handling="replace")
+    return pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[0].as_buffer()
 
 
 def _cells(values: "pd.Series[Any]") -> pa.Array:

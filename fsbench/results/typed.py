@@ -1,8 +1,8 @@
 """One CSV file as a DataFrame whose columns have their types, and whose values were checked."""
 
 import logging
+import warnings
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,29 +11,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fsbench.errors import BadInput
-from fsbench.results import columns
 from fsbench.results.cells import restore
 from fsbench.results.groups import natural_key
 from fsbench.results.record import refuse_newer_schema
-from fsbench.results.sheet import Sheet, column_name, open_sheet
-from fsbench.results.spellings import read_numbers, read_times
+from fsbench.results.sheet import Sheet
+from fsbench.results.tables import IDENTIFIERS, NUMBERS, WHOLE_NUMBERS, Table
 
 log = logging.getLogger(__name__)
-
-FIGURES = (*columns.MEASURES, *columns.COUNTERS, *columns.DATABASE_COUNTERS)
-WHOLE_NUMBERS = ("schema_version", "block", "threads")
-NUMBERS = (*WHOLE_NUMBERS, *FIGURES, "time_s")
-# Nearly every trial has its own, so categories would not pay.
-IDENTIFIERS = ("trial_id", "setup_id", "source")
-KNOWN = {
-    *columns.IDENTITY,
-    *columns.VARIANT,
-    *columns.WORK,
-    *columns.ROW,
-    *columns.TRUST,
-    *NUMBERS,
-    *IDENTIFIERS,
-}
 
 _TRUE = ("true", "yes", "y", "1", "1.0", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar")
 _FALSE = ("false", "no", "n", "0", "0.0", "falsch", "faux", "falso", "onwaar")
@@ -43,19 +27,6 @@ _CHOICES = {
     "is_baseline": ("true", "false"),
 }
 _KEYWORDS = (*_CHOICES, "phase", "operation", "flags", "disk")
-
-
-def read_typed(path: Path, required: str) -> pd.DataFrame:
-    """The columns that the file has, without its empty rows. Every row has a value for `required`."""
-    try:
-        with path.open("rb") as file:
-            return _typed(open_sheet(path, file, KNOWN, required), required)
-    except pa.ArrowInvalid as error:
-        raise BadInput(
-            f"{path} cannot be read as CSV: {str(error)[:200]}", "look for a stray quote"
-        ) from None
-    except OSError as error:
-        raise BadInput(f"{path}: {error.strerror or error}") from None
 
 
 def relabel(values: "pd.Series[Any]", change: Callable[[str], str] = str) -> pd.Categorical:
@@ -69,15 +40,11 @@ def relabel(values: "pd.Series[Any]", change: Callable[[str], str] = str) -> pd.
     return pd.Categorical.from_codes(recoded, pd.Index(list(positions), dtype=str), validate=False)
 
 
-def _typed(sheet: Sheet, required: str) -> pd.DataFrame:
-    table = _read(sheet, required)
+def typed_frame(table: Table, required: str) -> pd.DataFrame:
+    """The columns that the file has, without its empty rows. Every row has a value for `required`."""
+    sheet, arrays = table.sheet, table.arrays
     _mention_last_line(sheet)
-    arrays = dict(zip(table.column_names, table.columns, strict=True))
-    del table
-    typed = {}
-    for name in sheet.names:
-        typed[name] = _column(sheet, name, arrays.pop(name))
-        pa.default_memory_pool().release_unused()
+    typed = {name: _column(sheet, name, arrays.pop(name)) for name in list(arrays)}
     frame = pd.DataFrame(typed, copy=False)
     unnamed = frame[required] == ""
     if unnamed.any():
@@ -91,25 +58,6 @@ def _typed(sheet: Sheet, required: str) -> pd.DataFrame:
         for name in frame.select_dtypes("category"):
             frame[name] = frame[name].cat.remove_unused_categories()
     return frame
-
-
-def _read(sheet: Sheet, required: str) -> pa.Table:
-    numeric = [name for name in sheet.names if name in NUMBERS]
-    types = dict.fromkeys((*IDENTIFIERS, "started_at"), pa.string())
-    # Between semicolons, 1.234 may well be a thousand and more.
-    if sheet.separator != ";":
-        try:
-            return sheet.read(types | dict.fromkeys(numeric, pa.float64()))
-        except pa.ArrowInvalid:
-            pass
-    table = sheet.read(dict.fromkeys(sheet.names, pa.string()))
-    # Files joined with `cat` repeat the header.
-    names = table[required]
-    headings = [name for name in pc.unique(names).to_pylist() if column_name(name) == required]
-    table = table.filter(pc.invert(pc.is_in(names, pa.array(headings, pa.string()))))
-    numbers = read_numbers(sheet, {name: table[name] for name in numeric})
-    labels = {name: table[name].dictionary_encode() for name in sheet.names if name not in (*types, *numeric)}
-    return pa.table({name: (numbers | labels).get(name, table[name]) for name in sheet.names})
 
 
 def _mention_last_line(sheet: Sheet) -> None:
@@ -126,7 +74,7 @@ def _column(sheet: Sheet, name: str, array: pa.ChunkedArray) -> Any:
     if name in NUMBERS:
         return _numbers(sheet, name, array)
     if name == "started_at":
-        return read_times(array)
+        return _times(array)
     if name in IDENTIFIERS:
         trimmed = pc.utf8_trim_whitespace(array)
         text = trimmed.to_pandas()
@@ -156,7 +104,9 @@ def _keyword(sheet: Sheet, name: str, written: str) -> str:
 
 
 def _numbers(sheet: Sheet, name: str, array: pa.ChunkedArray) -> Any:
-    values = np.require(array.to_numpy(), requirements="W")
+    values = array.to_numpy()
+    # A small file's column is a view of Arrow's memory, which cannot be assigned to.
+    values = values if values.flags.writeable else values.copy()
     wrong = (values < 0) | np.isinf(values)
     if name in WHOLE_NUMBERS:
         wrong |= (np.floor(values) < values) | (values > 2**53)
@@ -170,3 +120,24 @@ def _numbers(sheet: Sheet, name: str, array: pa.ChunkedArray) -> Any:
         return values
     missing = np.isnan(values)
     return pd.arrays.IntegerArray(np.where(missing, 0, values).astype(np.int64), missing)
+
+
+def _times(written: pa.ChunkedArray) -> "pd.Series[pd.Timestamp]":
+    """UTC times; missing where unreadable, or where day and month could be swapped."""
+    try:
+        return pc.cast(written, pa.timestamp("us", "UTC")).to_pandas()  # type: ignore[no-any-return]
+    except pa.ArrowInvalid:
+        text = written.to_pandas().str.strip()
+    times = pd.to_datetime(text, format="ISO8601", utc=True, errors="coerce")
+    respelled = text[times.isna() & (text != "")]
+    with warnings.catch_warnings(action="ignore"):
+        readings = [
+            pd.to_datetime(respelled, dayfirst=first, utc=True, errors="coerce") for first in (False, True)
+        ]
+    whole = [reading for reading in readings if reading.notna().all()]
+    if whole and whole[0].equals(whole[-1]):
+        times = times.dt.as_unit("us").fillna(whole[0].dt.as_unit("us"))
+    return times.dt.as_unit("us")  # type: ignore[no-any-return]
+
+
+from fsbench.results.tables import FIGURES as FIGURES  # noqa: E402

@@ -1,0 +1,78 @@
+"""CSV files as Arrow tables. This half of reading needs no pandas, so it can run while pandas is imported."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fsbench.errors import BadInput
+from fsbench.results import columns
+from fsbench.results.numbers import read_numbers
+from fsbench.results.record import results_files
+from fsbench.results.sheet import Sheet, column_name, open_sheet
+
+FIGURES = (*columns.MEASURES, *columns.COUNTERS, *columns.DATABASE_COUNTERS)
+WHOLE_NUMBERS = ("schema_version", "block", "threads")
+NUMBERS = (*WHOLE_NUMBERS, *FIGURES, "time_s")
+# Nearly every trial has its own, so categories would not pay.
+IDENTIFIERS = ("trial_id", "setup_id", "source")
+KNOWN = {*columns.IDENTITY, *columns.VARIANT, *columns.WORK, *columns.ROW, *columns.TRUST}
+KNOWN |= {*NUMBERS, *IDENTIFIERS}
+LARGE_BYTES = 10_000_000
+
+
+@dataclass
+class Table:
+    sheet: Sheet
+    # Whoever converts a column takes it out, which frees its memory.
+    arrays: dict[str, pa.ChunkedArray]
+
+
+def read_result_tables(paths: Sequence[Path], only: Collection[str] = ()) -> list[Table]:
+    """With `only`, a large file's other measures, start times and set-up ids are not read."""
+    return [read_table(path, "filesystem", only) for path in results_files(paths)]
+
+
+def read_table(path: Path, required: str, only: Collection[str] = ()) -> Table:
+    try:
+        sheet = open_sheet(path, KNOWN, required)
+        table = _read_plain(sheet, only if path.stat().st_size > LARGE_BYTES else ())
+        if table is None:
+            table = _read_respelled(sheet, required)
+    except pa.ArrowInvalid as error:
+        raise BadInput(f"{path} is not valid CSV: {str(error)[:200]}", "look for a stray quote") from None
+    except OSError as error:
+        raise BadInput(f"{path}: {error.strerror or error}") from None
+    return Table(sheet, dict(zip(table.column_names, table.columns, strict=True)))
+
+
+def _read_plain(sheet: Sheet, only: Collection[str]) -> pa.Table | None:
+    """None unless the numbers are as a program writes them."""
+    # Between semicolons, 1.234 may well be a thousand and more.
+    if sheet.separator == ";":
+        return None
+    types = dict.fromkeys((*IDENTIFIERS, "started_at"), pa.string()) | dict.fromkeys(NUMBERS, pa.float64())
+    try:
+        if only and {*only, "status"} <= set(sheet.names):
+            part = sheet.read(types, skip={*FIGURES, "started_at", "setup_id", "source"}.difference(only))
+            # The other measures matter after all if they must stand in for one, or show which trials failed.
+            stated = all(status.strip() for status in part["status"].unique().to_pylist())
+            if stated and all(part[name].null_count < len(part) for name in only):
+                return part
+        return sheet.read(types)
+    except pa.ArrowInvalid:
+        return None
+
+
+def _read_respelled(sheet: Sheet, required: str) -> pa.Table:
+    table = sheet.read(dict.fromkeys(sheet.names, pa.string()))
+    # Files joined with `cat` repeat the header.
+    headings = [name for name in table[required].unique().to_pylist() if column_name(name) == required]
+    if headings:
+        table = table.filter(pc.invert(pc.is_in(table[required], pa.array(headings))))
+    numbers = read_numbers(sheet, {name: table[name] for name in sheet.names if name in NUMBERS})
+    plain = (*NUMBERS, *IDENTIFIERS, "started_at")
+    typed = numbers | {name: table[name].dictionary_encode() for name in sheet.names if name not in plain}
+    return pa.table({name: typed.get(name, table[name]) for name in sheet.names})
