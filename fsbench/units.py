@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-KIB, MIB, GIB, TIB = (1024**power for power in range(1, 5))
+KIB, MIB, GIB, TIB = 1 << 10, 1 << 20, 1 << 30, 1 << 40
 
 _BYTES = {"b": 1}
 for _power, _letter in enumerate("kmgt", start=1):

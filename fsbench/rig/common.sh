@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash disable=SC2016,SC2034,SC2154
 # Shared by the open shell and the set-up script. Both set $state, the rig's folder on the host,
 # and $privileged, which says whether as_root may be used.
 

@@ -33,7 +33,7 @@ class DiskFacts:
 
     def __str__(self) -> str:
         details = ", ".join(filter(None, (format_size(self.size_bytes), self.model, self.serial)))
-        return f"{self.path} ({details})"
+        return f"{self.path or 'a loop disk'} ({details})"
 
 
 def inspect_loop(link: Link, disk: LoopDisk) -> DiskFacts:

@@ -52,7 +52,7 @@ class Rig:
             raise BadInput(
                 f"{self.link.host.name}: formatting disks needs root, and {user} cannot use sudo without a password "
                 f"({reply.cause})",
-                f"run as root, or put `{user} ALL=(ALL) NOPASSWD: ALL` in /etc/sudoers.d/fsbench; "
+                f"run fsbench under sudo, or put `{user} ALL=(ALL) NOPASSWD: ALL` in /etc/sudoers.d/fsbench; "
                 "the `directory` filesystem needs neither",
             )
         self.privileged = needs_root or self.facts["uid"] == "0"

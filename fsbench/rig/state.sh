@@ -58,7 +58,7 @@ make_loop() {
     [[ $device ]] || device=$(as_root losetup --find --show --direct-io=on "$file") || exit
     if [[ $(<"/sys/block/${device##*/}/loop/dio") != 1 ]]; then
         # Direct I/O needs sectors as large as those of the disk beneath.
-        as_root losetup --sector-size=4096 "$device" && as_root losetup --direct-io=on "$device" ||
+        { as_root losetup --sector-size=4096 "$device" && as_root losetup --direct-io=on "$device"; } ||
             die "$file is on a filesystem without direct I/O; give the disk another \`path\`"
     fi
     echo "$device"

@@ -75,7 +75,7 @@ survey_pins() {
 survey_dead_rigs() {
     local state record holds
     for state in "$FSBENCH_CACHE"/runs/fsb-*; do
-        [[ -d $state ]] && ! has_controller "$state" || continue
+        if [[ ! -d $state ]] || has_controller "$state"; then continue; fi
         holds=
         ! setup_is_running || holds+=", a running set-up"
         ! is_mounted "$state/mnt" || holds+=", a mount"

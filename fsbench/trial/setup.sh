@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash disable=SC2016,SC2153,SC2154
 # The frame of a set-up script. Above it stand the disk's pins and the functions
 # choose_directory, create, describe, empty_caches, destroy, prepare and trial_N.
 
@@ -10,10 +10,11 @@ fail() {
 
 # line NAME COMMAND...: a command of the filesystem's or of this frame's.
 line() {
-    local name=$1
+    local name=$1 text=${*:2}
     shift
-    { echo "+ ${*#as_root}" && "$@"; } >>"$FSBENCH_OUT/$name.out" 2>"$FSBENCH_OUT/$name.err" ||
-        fail "$name" $? "" "${*#as_root}"
+    text=${text#as_root }
+    text=${text//$'\n'/ }
+    { echo "+ $text" && "$@"; } >>"$FSBENCH_OUT/$name.out" 2>"$FSBENCH_OUT/$name.err" || fail "$name" $? "" "$text"
 }
 
 # step NAME SECONDS RUNNER COMMAND...: a command of the workload's. RUNNER is `command` or `as_root`.
@@ -174,7 +175,7 @@ finish() {
 set_up() {
     mark_kernel_log
     [[ -z $FSBENCH_DISK ]] || line guard guard || return
-    create && line create hand_over && line create stay_near_disk && describe || return
+    create && line settle hand_over && line settle stay_near_disk && describe || return
     [[ $FSBENCH_DISK ]] || findmnt --noheadings --nofsroot --output SOURCE --target "$FSBENCH_DIR" |
         xargs --no-run-if-empty realpath --quiet >"$FSBENCH_OUT/device"
     throttles >"$FSBENCH_OUT/throttles"
