@@ -94,7 +94,7 @@ def read_entries(run: RunContext, target: str) -> list[Entry]:
         except ValidationError as error:
             raise BadInput(
                 f"{path} is damaged: {error.errors()[0]['msg']}",
-                f"delete that file, and remove the run's machines with `fsbench gc --run {run.run_id}`",
+                f"delete that file, and remove the run's machines with `fsbench gc --run-id {run.run_id}`",
             ) from error
         entry._path = path
         if (entry.run_id, entry.target) == (run.run_id, target):

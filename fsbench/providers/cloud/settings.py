@@ -42,6 +42,8 @@ class CloudSettings(TargetSettings):
     instance_type: Slug
     count: Annotated[int, Field(ge=1, le=100)] = 1
     ssh_from: Annotated[list[Annotated[str, AfterValidator(_address_range)]], BeforeValidator(as_list)] = []
+    # For an image of one's own, whose sshd differs from the usual.
+    user: Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][\w.-]*$")] | None = None
     port: Annotated[int, Field(ge=1, le=65535)] = 22
 
 

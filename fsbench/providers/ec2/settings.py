@@ -92,7 +92,6 @@ class Ec2Settings(CloudSettings):
         TypedDisks,
     ]
     image: Slug = "ubuntu-24.04"
-    user: Annotated[str, StringConstraints(pattern=r"^[a-z_][a-z0-9_-]*$")] | None = None
     root_size: Size = 16 * GIB
     spot: bool = False
     subnet: Annotated[str, StringConstraints(pattern=r"^subnet-[0-9a-f]+$"), AnyCase] | None = None

@@ -73,7 +73,7 @@ class Linode(CloudProvider[LinodeSettings]):
             "region": settings.region,
             "instance_type": settings.instance_type,
             "image": settings.image,
-            "user": "root",
+            "user": settings.user or "root",
             "host_key": "given" if offer.takes_user_data else "trusted at first sight",
             "disks": [],
         }
