@@ -1,0 +1,150 @@
+"""Charts with a labelled row for each value: bars, and forest plots."""
+
+from dataclasses import dataclass
+from itertools import accumulate
+from math import exp, isfinite, log
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Rectangle
+from matplotlib.ticker import MaxNLocator
+
+from fsbench.charts.draw.page import Grid, column_count, label_axis, lay_out, write_beside
+from fsbench.charts.draw.scales import Span
+from fsbench.charts.draw.text import ALARM, INK, MUTED, NORMAL, RULE, SMALL, height, width, wrap
+from fsbench.charts.model import Chart, Panel, Point, Style
+
+_LABEL_ROOM = 3.0
+_NOTE_ROOM = 2.6
+_INDENT = 0.14
+
+
+@dataclass(frozen=True)
+class RowLabels:
+    """The labels at the left, and each row's place in inches from the top."""
+
+    chart: Chart
+    texts: list[str]
+    heights: list[float]
+    centres: list[float]
+    width: float
+
+    @classmethod
+    def fit(cls, chart: Chart, least_heights: list[float], room: float = _LABEL_ROOM) -> "RowLabels":
+        texts = [wrap(row.label, room, NORMAL, bold=row.heading) for row in chart.rows]
+        heights = [
+            max(height(text, NORMAL) + 0.08, least) for text, least in zip(texts, least_heights, strict=True)
+        ]
+        centres = [bottom - own / 2 for bottom, own in zip(accumulate(heights), heights, strict=True)]
+        widest = max(width(text, NORMAL, row.heading) for text, row in zip(texts, chart.rows, strict=True))
+        return cls(chart, texts, heights, centres, widest + 0.12 + _indent(chart))
+
+    def apply(self, axes: Axes, *, write: bool = True) -> None:
+        axes.set_ylim(sum(self.heights), 0)
+        axes.set_yticks([])
+        for row, text, centre in zip(self.chart.rows, self.texts, self.centres, strict=True):
+            if write:
+                start = -self.width + (0 if row.heading else _indent(self.chart))
+                write_beside(axes, start, centre, text, weight="bold" if row.heading else "normal")
+
+
+def draw_rows(chart: Chart) -> Figure:
+    points = [point for series in chart.series for point in series.points]
+    notes = {point.note: wrap(point.note, _NOTE_ROOM, SMALL) for point in points}
+    least = [0.3 if len(chart.rows) <= 12 else 0.24] * len(chart.rows)
+    for point in points:
+        least[int(point.x)] = max(least[int(point.x)], height(notes[point.note], SMALL) + 0.06)
+    labels = RowLabels.fit(chart, least)
+    columns = column_count(chart, most=3 if labels.width < 2 else 2)
+    grid = Grid(
+        columns,
+        3.6 if columns == 1 else 2.5,
+        sum(labels.heights),
+        lead=labels.width,
+        right=max(width(note, SMALL) for note in notes.values()) + (0.3 if columns > 1 else 0.1),
+        below=0.5,
+    )
+    figure, panels = lay_out(chart, grid)
+    for number, (axes, panel) in enumerate(zip(panels, chart.panels, strict=True)):
+        labels.apply(axes, write=number % columns == 0)
+        if not panel.series:
+            axes.set_axis_off()
+            continue
+        (_scale_bars if chart.form == "bars" else _scale_forest)(axes, chart, panel)
+        axes.grid(axis="x", color=RULE, linewidth=0.7)
+        label_axis(axes, "x", chart.y.label, 0.27)
+        for series in panel.series:
+            for point in series.points:
+                centre = labels.centres[int(point.x)]
+                if isfinite(point.y):
+                    (_draw_bar if chart.form == "bars" else _draw_ratio)(axes, series.style, point, centre)
+                colour = ALARM if point.failed else INK
+                write_beside(axes, 0.08, centre, notes[point.note], size=SMALL, color=colour)
+    return figure
+
+
+def _indent(chart: Chart) -> float:
+    return _INDENT * any(row.heading for row in chart.rows)
+
+
+def _points_on_scale(chart: Chart, panel: Panel) -> list[Point]:
+    return [
+        point for series in (chart.series if chart.same_scale else panel.series) for point in series.points
+    ]
+
+
+def _scale_bars(axes: Axes, chart: Chart, panel: Panel) -> None:
+    points = _points_on_scale(chart, panel)
+    values = [value for point in points for value in (point.y, *point.trials)]
+    Span.around(values, [point.high for point in points]).apply(axes, "x")
+
+
+def _draw_bar(axes: Axes, style: Style, point: Point, centre: float) -> None:
+    corner = (0, centre - 0.09)
+    fill = (style.colour, 0.25 if point.flagged else 0.8)
+    hatch = "/////" if point.flagged else None
+    axes.add_artist(Rectangle(corner, point.y, 0.18, fc=fill, ec=style.colour, linewidth=0.6, hatch=hatch))
+    count = len(point.trials)
+    spread = [centre + 0.13 * ((place + 0.5) / count - 0.5) for place in range(count)]
+    dots = {"marker": style.marker, "markersize": 3.2, "mfc": "white", "mec": INK, "mew": 0.5}
+    axes.add_line(Line2D(point.trials, spread, linestyle="", zorder=3, **dots))  # type: ignore[arg-type]
+    if isfinite(point.high):
+        axes.add_line(Line2D([point.low, point.high], [centre] * 2, color=INK, lw=1, marker="|", ms=7))
+
+
+def _scale_forest(axes: Axes, chart: Chart, panel: Panel) -> None:
+    """Logarithmic, so that half and double lie equally far from the baseline."""
+    points = _points_on_scale(chart, panel)
+    band = 1 + (chart.threshold or 0.05)
+    ratios = [log(point.y) for point in points if point.y > 0] + [-log(band), log(band)]
+    reach = max(max(ratios) - min(ratios), 0.4)
+    bounds = [log(bound) for point in points for bound in (point.low, point.high) if bound > 0]
+    shown = ratios + [min(max(bound, min(ratios) - reach), max(ratios) + reach) for bound in bounds]
+    margin = (max(shown) - min(shown)) * 0.06
+    low, high = exp(min(shown) - margin), exp(max(shown) + margin)
+    Span(low, high, log=True).apply(axes, "x")
+    if high / low < 3:
+        axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 2.5, 5, 10]))
+    elif high / low < 8:
+        axes.set_xticks([tick for tick in (0.2, 0.3, 0.5, 0.7, 1, 1.5, 2, 3, 5) if low <= tick <= high])
+    axes.xaxis.set_major_formatter("{x:g}×")
+    axes.spines["left"].set_visible(False)
+    if chart.threshold:
+        axes.axvspan(1 / band, band, color="#EDEDED", linewidth=0, zorder=0)
+    axes.axvline(1, color=MUTED, linewidth=1)
+
+
+def _draw_ratio(axes: Axes, style: Style, point: Point, centre: float) -> None:
+    left, right = axes.get_xlim()
+    if point.high > 0:
+        ends = [max(point.low, left), min(point.high, right)]
+        axes.add_line(Line2D(ends, [centre] * 2, color=style.colour, linewidth=1.8, solid_capstyle="butt"))
+        for end, runs_off, arrow in ((left, point.low < left, 4), (right, point.high > right, 5)):
+            if runs_off:
+                axes.add_line(Line2D([end], [centre], color=style.colour, marker=arrow, ms=5, clip_on=False))
+    face = "white" if point.flagged else style.colour
+    place = [max(point.y, left)], [centre]
+    axes.add_line(
+        Line2D(*place, color=style.colour, marker=style.marker, ms=6.5, mfc=face, mew=1.2, zorder=3)
+    )

@@ -1,0 +1,81 @@
+"""A bar for each variant, with its interval and its single trials."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from fsbench.charts import captions
+from fsbench.charts.dataset import Dataset
+from fsbench.charts.kinds import points
+from fsbench.charts.measures import format_value, measure_name
+from fsbench.charts.model import Chart, Scale, Series, Style
+from fsbench.charts.request import Request
+from fsbench.charts.sheets import Draft, Record, Sheet, arrange, hue_of, pages, works
+from fsbench.results.groups import group_ids
+
+_MOST_PANELS = 6
+# Thread counts share a panel while that takes no more bars than this.
+_FEW_BARS = 16
+_MOST_BARS = 60
+_MOST_DOTS = 50
+
+
+def bars(data: Dataset, request: Request, metric: str) -> Iterator[Draft]:
+    hue = request.hue or (request.x if request.x == data.subject else None) or hue_of(data, request)
+    for work in works(data, data.rows(metric, "operation" in request.columns), request):
+        x = request.x or hue
+        by_threads = "threads" not in request.columns and work.rows["threads"].nunique() > 1
+        if by_threads and not request.x and group_ids(work.rows, [hue, "threads"]).max() < _FEW_BARS:
+            x = "threads"
+        for sheet in arrange(data, work, request, [hue, x], _MOST_PANELS):
+            most = max(_MOST_BARS // sheet.rows[hue].nunique(), 1) if x != hue else _MOST_BARS
+            for number, rows in pages(sheet.rows, group_ids(sheet.rows, [x]), most):
+                page = Sheet(rows, sheet.splits, sheet.facets, sheet.page)
+                name = page.name() + [f"part {number}"] * bool(number)
+                yield Draft("bars", name, page.panel_count(), partial(_bars, data, page, hue, x, metric))
+
+
+def _bars(data: Dataset, sheet: Sheet, hue: str, x: str, metric: str) -> Chart:
+    unit = points.unit_of(metric, sheet.rows)
+    rows = sheet.rows.iloc[np.argsort(group_ids(sheet.rows, [x, hue]), kind="stable")]
+    headings = [captions.name_of(x, value) if x != hue else "" for value in rows[x]]
+    labels, numbers = points.number_rows(headings, [captions.name_of(hue, value) for value in rows[hue]])
+
+    def fill(label: str, style: Style, records: list[Record]) -> Series:
+        own = []
+        for row in records:
+            trials = [value / unit.size for value in _some(data.trials(row["group"], metric))]
+            value = [format_value(row["mean"] / unit.size)] if row["n"] else []
+            note = ", ".join([*value, *captions.doubts(row)])
+            own.append(points.point_of(row, row["row"], unit, trials=trials, note=note))
+        return Series(label, style, own)
+
+    panels = Sheet(rows.assign(row=numbers), sheet.splits, sheet.facets).panels(data, hue, fill)
+    shared = points.share_scale(sheet, panels, data.subject)
+    most = rows["n"].max()
+    dots = f"{_MOST_DOTS} trials, from lowest to highest" if most > _MOST_DOTS else "single trials"
+    said = (
+        captions.method(rows),
+        f"Dots: {dots}." if most > 1 else "",
+        "Hatched: flagged." if (rows["flags"] != "").any() else "",
+        captions.direction(metric),
+        points.scale_warning(shared),
+    )
+    return Chart(
+        "bars",
+        captions.title(measure_name(metric), sheet.name()),
+        captions.shared_settings(rows, sheet.splits),
+        captions.footnote(rows, *said),
+        panels,
+        y=Scale(captions.axis_label(metric, unit)),
+        rows=labels,
+        columns=sheet.grid_columns(),
+        same_scale=shared,
+    )
+
+
+def _some(trials: list[float]) -> list[float]:
+    if len(trials) <= _MOST_DOTS:
+        return trials
+    return [float(value) for value in np.quantile(trials, np.linspace(0, 1, _MOST_DOTS), method="nearest")]

@@ -1,0 +1,187 @@
+"""Ratios to the baseline, as a forest plot or as a heat map."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from math import isfinite
+
+import numpy as np
+import pandas as pd
+
+from fsbench.analysis.cells import labels, lower_is_better, variant_columns
+from fsbench.charts import captions
+from fsbench.charts.dataset import Dataset
+from fsbench.charts.kinds import points
+from fsbench.charts.measures import format_value, measure_name
+from fsbench.charts.model import Chart, Panel, Point, Row, Scale, Series, Style
+from fsbench.charts.request import Request
+from fsbench.charts.sheets import APART, Draft, Record, Sheet, pages, parts, tick_names
+from fsbench.results.groups import group_ids
+
+MOST_ROWS = 40
+_MOST_COLUMNS = 24
+_VERDICT_SIGNS = {"better": "▲", "worse": "▼", "same": "=", "inconclusive": "?"}
+
+
+def rivals(data: Dataset, request: Request, metric: str) -> pd.DataFrame:
+    """The rows that are not a baseline. A doubt about the baseline is a doubt about each of its ratios."""
+    rows = data.rows(metric, "operation" in (*request.columns, data.subject))
+    lost = data.baselines.loc[data.baselines["n"] == 0, "cell"]
+    rows = rows[~rows["is_baseline"] & ~rows["cell"].isin(lost)]
+    base = data.baselines.set_index("comparison").reindex(rows["comparison"])
+    pairs = zip(rows["flags"].tolist(), base["flags"].astype(object).fillna("").tolist(), strict=True)
+    return rows.assign(
+        flags=[" ".join(dict.fromkeys(f"{own} {other}".split())) for own, other in pairs],
+        baseline_lost=base["n_failed"].fillna(0).to_numpy(int),
+        baseline_loss=base["loss"].to_numpy(),
+    )
+
+
+def forest(data: Dataset, request: Request, metric: str) -> Iterator[Draft]:
+    for rows in _compared(data, request, metric, request.splits):
+        work = _work_columns(data, [*request.splits, *request.facets, data.subject])
+        each = 1 if data.subject in request.facets else rows[data.subject].nunique()
+        ids = group_ids(rows, work if each <= MOST_ROWS else [*work, data.subject])
+        for number, page in pages(rows, ids, MOST_ROWS // each or MOST_ROWS):
+            sheet = Sheet(page, list(request.splits), list(request.facets), number)
+            make = partial(_forest, data, sheet, request.hue or data.subject, work, metric)
+            yield Draft("forest", sheet.name(), sheet.panel_count(), make)
+
+
+def heatmap(data: Dataset, request: Request, metric: str) -> Iterator[Draft]:
+    splits = [*request.splits, *request.facets]
+    for rows in _compared(data, request, metric, splits):
+        x = request.x or _widest_column(data, rows, splits)
+        down = _work_columns(data, [*splits, x])
+        for part, some in pages(rows, group_ids(rows, [x]), _MOST_COLUMNS):
+            for number, page in pages(some, group_ids(some, down), MOST_ROWS):
+                sheet = Sheet(page, splits, [], number)
+                name = sheet.name() + [f"part {part}"] * bool(part)
+                yield Draft("heatmap", name, 1, partial(_heatmap, data, sheet, x, down, metric))
+
+
+def _compared(data: Dataset, request: Request, metric: str, splits: list[str]) -> Iterator[pd.DataFrame]:
+    return (rows for rows in parts(rivals(data, request, metric), splits) if rows["ratio"].notna().any())
+
+
+def _work_columns(data: Dataset, placed: list[str]) -> list[str]:
+    options = [column for column in variant_columns(data.table) if column != "filesystem"]
+    columns = [column for column in data.keys if column not in (*placed, *options)]
+    return sorted(
+        columns, key=lambda column: (column not in APART, column == data.subject, column == "threads")
+    )
+
+
+def _widest_column(data: Dataset, rows: pd.DataFrame, placed: list[str]) -> str:
+    """Variants if there are several, or else the setting that fills a grid best."""
+    if rows[data.subject].nunique() > 2:
+        return data.subject
+    free = _work_columns(data, [*placed, *APART])
+    return min(free, key=lambda x: (group_ids(rows, [c for c in data.keys if c != x]).max(), x != "threads"))
+
+
+def _forest(data: Dataset, sheet: Sheet, hue: str, work: list[str], metric: str) -> Chart:
+    rows = sheet.rows.iloc[np.argsort(group_ids(sheet.rows, [*work, data.subject]), kind="stable")]
+    works = labels(rows, work, always=_worth_naming(rows)).tolist()
+    names = [captions.name_of(data.subject, value) for value in rows[data.subject]]
+    if any(works) and (len(set(names)) == 1 or data.subject in sheet.facets):
+        lines, numbers = points.number_rows([""] * len(rows), works)
+    else:
+        lines, numbers = points.number_rows(works if len(set(works)) > 1 else [""] * len(rows), names)
+    several_baselines = len(_baselines(rows)) > 1
+
+    def fill(label: str, style: Style, records: list[Record]) -> Series:
+        own = [_point(row, row["row"], _forest_note(row, several_baselines)) for row in records]
+        return Series(label, style, own)
+
+    panels = replace(sheet, rows=rows.assign(row=numbers)).panels(data, hue, fill)
+    band = f"Grey band: within {100 * data.threshold:g}% of the baseline."
+    hollow = "Hollow: flagged." if (rows["flags"] != "").any() else ""
+    method = captions.method(rows, "Ratio").replace("Ratio of", "Ratio over")
+    chart = _frame("forest", data, sheet, metric, panels, method, band, hollow)
+    y = Scale(
+        f"Ratio to {_baseline_name(rows)} (logarithmic)"
+        if len(_baseline_name(rows)) < 20
+        else "Ratio (logarithmic)"
+    )
+    return replace(chart, y=y, rows=lines, columns=sheet.grid_columns(), same_scale=True)
+
+
+def _heatmap(data: Dataset, sheet: Sheet, x: str, down: list[str], metric: str) -> Chart:
+    rows = sheet.rows.assign(
+        row=group_ids(sheet.rows, down),
+        column=group_ids(sheet.rows, [x]),
+        label=labels(sheet.rows, down, always=[name for name in _worth_naming(sheet.rows) if name != x]),
+    )
+    series = {}
+    for row in rows.sort_values(["row", "column"]).to_dict("records"):
+        own = series.setdefault(row["row"], Series(row["label"], Style(""), []))
+        own.points.append(_point(row, row["column"], _cell_note(row)))
+    signs = ", ".join(f"{sign} {verdict}" for verdict, sign in _VERDICT_SIGNS.items())
+    said = (
+        f"Ratio over {captions.trial_count(rows)}.",
+        f"{signs}, ! flagged, × some trials failed or were skipped.",
+    )
+    chart = _frame("heatmap", data, sheet, metric, [Panel("", list(series.values()))], *said)
+    across = Scale(captions.axis_name(x), ticks=dict(enumerate(tick_names(rows, x))))
+    return replace(chart, x=across, rows=[Row(own.label) for own in series.values()])
+
+
+def _worth_naming(rows: pd.DataFrame) -> list[str]:
+    return ["workload"] + [column for column in ("threads", "phase") if rows[column].nunique() > 1]
+
+
+def _frame(form: str, data: Dataset, sheet: Sheet, metric: str, panels: list[Panel], *said: str) -> Chart:
+    rival, *others = sheet.rows[data.subject].unique()
+    whose = "" if others else f" of {captions.name_of(data.subject, rival)}"
+    return Chart(
+        form,  # type: ignore[arg-type]
+        captions.title(
+            f"{measure_name(metric)}{whose} relative to {_baseline_name(sheet.rows)}", sheet.name()
+        ),
+        captions.shared_settings(sheet.rows, [*sheet.splits, data.subject]),
+        captions.footnote(sheet.rows, *said, captions.direction(metric)),
+        panels,
+        threshold=data.threshold,
+        lower_is_better=lower_is_better(metric),
+    )
+
+
+def _baselines(rows: pd.DataFrame) -> list[str]:
+    return [name for name in rows["baseline"].unique() if name]
+
+
+def _baseline_name(rows: pd.DataFrame) -> str:
+    names = _baselines(rows)
+    return names[0] if len(names) == 1 else "the baseline"
+
+
+def _point(row: Record, x: float, note: str) -> Point:
+    estimates = row["ratio"], row["ratio_low"], row["ratio_high"]
+    failed = bool(row["n_failed"] or row["baseline_lost"])
+    return Point(x, *estimates, flagged=bool(row["flags"]), failed=failed, note=note)
+
+
+def _forest_note(row: Record, name_baseline: bool) -> str:
+    words = [row["verdict"], *captions.doubts(row)]
+    if row["baseline_lost"]:
+        words.append(f"{row['baseline_lost']} of the baseline {row['baseline_loss']}")
+    said = ", ".join(filter(None, words))
+    if not isfinite(row["ratio"]):
+        return said or "no ratio"
+    interval = (
+        f" ({_ratio(row['ratio_low'])}–{_ratio(row['ratio_high'])})" if isfinite(row["ratio_high"]) else ""
+    )
+    baseline = f" {row['baseline']}" if name_baseline else ""
+    return f"{_ratio(row['ratio'])}×{baseline}{interval}  {said}".rstrip()
+
+
+def _cell_note(row: Record) -> str:
+    if not isfinite(row["ratio"]):
+        return str(row["loss"]) if row["n"] == 0 else "no ratio"
+    marks = "!" * bool(row["flags"]) + "×" * bool(row["n_failed"] or row["baseline_lost"])
+    return " ".join(filter(None, [_ratio(row["ratio"]), _VERDICT_SIGNS.get(row["verdict"], "") + marks]))
+
+
+def _ratio(value: float) -> str:
+    return f"{value:.2f}" if 0.1 <= value < 10 else format_value(value, 2)

@@ -1,0 +1,131 @@
+"""A measure against a setting, throughput against latency, and latency by percentile."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import pandas as pd
+
+from fsbench.analysis.cells import setting_name
+from fsbench.charts import captions
+from fsbench.charts.dataset import Dataset
+from fsbench.charts.kinds import points
+from fsbench.charts.measures import PERCENTILES, measure_name
+from fsbench.charts.model import Chart, Scale, Series, Style
+from fsbench.charts.request import Request
+from fsbench.charts.sheets import Draft, Record, Sheet, arrange, hue_of, values_in_order, works
+from fsbench.results.columns import LATENCIES, PARAM_PREFIX
+from fsbench.results.groups import group_ids
+
+# Their results are read as throughput against latency, however few the thread counts.
+_DATABASE_DRIVERS = ("ycsb", "sysbench-mongodb")
+
+
+def swept_column(rows: pd.DataFrame, request: Request) -> str | None:
+    """Threads if they vary, or else the numeric setting with the most values, if it has three."""
+    if request.x:
+        return request.x
+    if rows["threads"].nunique() > 1 and "threads" not in request.columns:
+        return "threads"
+    counts = {
+        column: len(values)
+        for column in rows.columns
+        if column.startswith(PARAM_PREFIX) and column not in request.columns
+        if len(values := rows[column].unique()) > 2 and all(value[:1].isdigit() for value in values)
+    }
+    return max(counts, key=counts.__getitem__, default=None)
+
+
+def sweep(data: Dataset, request: Request, metric: str) -> Iterator[Draft]:
+    kind, hue = "latency" if metric in LATENCIES else "throughput", hue_of(data, request)
+    for work in works(data, data.rows(metric, "operation" in request.columns), request):
+        x = swept_column(work.rows, request)
+        if x or request.kinds:
+            x = x or ("threads" if work.rows["threads"].notna().all() else hue)
+            for sheet in arrange(data, work, request, [hue, x]):
+                yield Draft(
+                    kind, sheet.name(), sheet.panel_count(), partial(_sweep, data, sheet, hue, x, metric)
+                )
+
+
+def tradeoff(data: Dataset, request: Request, throughput: str, latency: str) -> Iterator[Draft]:
+    hue = hue_of(data, request)
+    for work in works(data, data.rows(latency, "operation" in request.columns), request):
+        x = swept_column(work.rows, request) or "threads"
+        if request.kinds or work.rows["driver"].isin(_DATABASE_DRIVERS).any() or work.rows[x].nunique() > 2:
+            for sheet in arrange(data, work, request, [hue, x]):
+                make = partial(_tradeoff, data, sheet, hue, x, throughput, latency)
+                yield Draft("tradeoff", sheet.name(), sheet.panel_count(), make)
+
+
+def percentiles(data: Dataset, request: Request) -> Iterator[Draft]:
+    hue = hue_of(data, request)
+    known = [metric for metric in PERCENTILES if metric in data.measured]
+    if not known:
+        return
+    anchor = next((metric for metric in ("lat_p99_us", "lat_p95_us") if metric in known), known[0])
+    for work in works(data, data.rows(anchor, "operation" in request.columns), request):
+        figures = {metric: data.figures(metric, work.rows)["mean"].notna().any() for metric in known}
+        present = [metric for metric in known if figures[metric]]
+        if len(present) > (0 if request.kinds else 2):
+            for sheet in arrange(data, work, request, [hue]):
+                make = partial(_percentiles, data, sheet, hue, present)
+                yield Draft("percentiles", sheet.name(), sheet.panel_count(), make)
+
+
+def _sweep(data: Dataset, sheet: Sheet, hue: str, x: str, metric: str) -> Chart:
+    unit, scale = points.unit_of(metric, sheet.rows), points.setting_scale(sheet.rows, x)
+    places = points.places(scale)
+
+    def fill(label: str, style: Style, records: list[Record]) -> Series:
+        own = [points.point_of(row, places[captions.value_of(x, row[x])], unit) for row in records]
+        return Series(label, style, sorted(own, key=lambda point: point.x))
+
+    what = f"{measure_name(metric)} against {setting_name(x)}"
+    said = captions.method(sheet.rows), captions.direction(metric)
+    y = points.value_scale(metric, unit, sheet.rows)
+    return points.line_chart(data, sheet, sheet.panels(data, hue, fill), what, said, scale, y)
+
+
+def _tradeoff(data: Dataset, sheet: Sheet, hue: str, x: str, throughput: str, latency: str) -> Chart:
+    rates = data.figures(throughput, sheet.rows)
+    rate_unit, unit = points.unit_of(throughput, rates), points.unit_of(latency, sheet.rows)
+    across = {f"x_{name}": rates[name].to_numpy() / rate_unit.size for name in ("mean", "ci_low", "ci_high")}
+    rows = sheet.rows.assign(**across, step=group_ids(sheet.rows, [x])).sort_values("step")
+    labelled = rows[x].notna().any() and values_in_order(rows, x) != [""]
+
+    def fill(label: str, style: Style, records: list[Record]) -> Series:
+        own = [
+            points.point_of(
+                row,
+                row["x_mean"],
+                unit,
+                x_low=row["x_ci_low"],
+                x_high=row["x_ci_high"],
+                note=captions.value_of(x, row[x]) if labelled else "",
+            )
+            for row in records
+        ]
+        return Series(label, style, own)
+
+    panels = Sheet(rows, sheet.splits, sheet.facets).panels(data, hue, fill)
+    what = f"{measure_name(throughput)} against {measure_name(latency).lower()}"
+    beside = f"Beside a point: {setting_name(x)}." if labelled else ""
+    said = captions.method(rows), beside, "Lower and further right is better."
+    scales = Scale(captions.axis_label(throughput, rate_unit)), points.value_scale(latency, unit, rows)
+    return points.line_chart(data, sheet, panels, what, said, *scales)
+
+
+def _percentiles(data: Dataset, sheet: Sheet, hue: str, metrics: list[str]) -> Chart:
+    rows = pd.concat([data.figures(name, sheet.rows).assign(step=step) for step, name in enumerate(metrics)])
+    unit = points.unit_of(metrics[0], rows[rows["step"] == 0])
+
+    def fill(label: str, style: Style, records: list[Record]) -> Series:
+        # One cross for a cell's failures is enough.
+        marked = [row if row["step"] == 0 else row | {"n_failed": 0} for row in records]
+        return Series(label, style, [points.point_of(row, row["step"], unit) for row in marked])
+
+    panels = Sheet(rows, sheet.splits, sheet.facets).panels(data, hue, fill)
+    x = Scale("Percentile", ticks={step: PERCENTILES[name] for step, name in enumerate(metrics)})
+    y = Scale(f"Latency ({unit.name})", log=bool(rows["mean"].min() > 0))
+    said = "Each trial has its own percentiles.", captions.method(rows), captions.direction(metrics[0])
+    return points.line_chart(data, sheet, panels, "Latency percentiles", said, x, y)

@@ -1,0 +1,26 @@
+"""A process that draws the charts that arrive pickled on its input, until that ends."""
+
+import gc
+import pickle
+import sys
+
+
+def serve() -> None:
+    requests, answers = sys.stdin.buffer, sys.stdout.buffer
+    sys.stdout = sys.stderr
+    gc.disable()
+    from fsbench.charts.draw import render
+
+    gc.freeze()
+    gc.enable()
+    answer = None  # The first says only that matplotlib has loaded.
+    while True:
+        pickle.dump(answer, answers)
+        answers.flush()
+        if not requests.peek(1):  # type: ignore[attr-defined]
+            return
+        answer = render(*pickle.load(requests))
+
+
+if __name__ == "__main__":
+    serve()

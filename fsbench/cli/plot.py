@@ -1,0 +1,93 @@
+"""fsbench plot"""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import click
+
+from fsbench.charts.request import DEFAULT_FORMATS, FORMATS, KINDS, Request, parse_where
+from fsbench.cli.options import judging, summary_options
+
+
+def _several_of(choices: tuple[str, ...]) -> Callable[..., list[str]]:
+    def convert(context: click.Context, parameter: click.Parameter, texts: tuple[str, ...]) -> list[str]:
+        choice = click.Choice(choices, case_sensitive=False)
+        words = [word for text in texts for word in text.replace(",", " ").split()]
+        return list(dict.fromkeys(choice.convert(word, parameter, context) for word in words))
+
+    return convert
+
+
+@click.command("plot")
+@summary_options
+@click.option(
+    "--out",
+    required=True,
+    metavar="DIR",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The folder for the charts.",
+)
+@click.option(
+    "--kind",
+    "kinds",
+    metavar="KIND",
+    multiple=True,
+    callback=_several_of(KINDS),
+    help=f"One of {', '.join(KINDS)}; may be repeated.  [default: those that suit the data]",
+)
+@click.option("--x", metavar="COLUMN", help="The setting along the x axis.  [default: threads]")
+@click.option("--hue", metavar="COLUMN", help="A line or colour for each value.  [default: filesystem]")
+@click.option(
+    "--facet", "facets", metavar="COLUMN", multiple=True, help="A panel for each value; twice for a grid."
+)
+@click.option(
+    "--split", "splits", metavar="COLUMN", multiple=True, help="A chart for each value; may be repeated."
+)
+@click.option("--where", metavar="COLUMN=VALUE", multiple=True, help="Show only these rows; may be repeated.")
+@click.option(
+    "--format",
+    "formats",
+    metavar="FORMAT",
+    multiple=True,
+    callback=_several_of(FORMATS),
+    help="png, svg or pdf; may be repeated.  [default: png and svg]",
+)
+def command(
+    paths: tuple[Path, ...],
+    baseline: str | None,
+    metrics: tuple[str, ...],
+    threshold: float | None,
+    out: Path,
+    kinds: list[str],
+    x: str | None,
+    hue: str | None,
+    facets: tuple[str, ...],
+    splits: tuple[str, ...],
+    where: tuple[str, ...],
+    formats: list[str],
+) -> None:
+    """Draw charts of results, and list their files.
+
+    Rows that differ in any setting, target or phase are never averaged together: they get their own line,
+    panel or chart.
+    """
+    from fsbench.charts.painters import Painters
+
+    request = Request(kinds, metrics, x, hue, facets, splits, parse_where(where))
+    options = judging(paths, metrics, threshold)
+    with Painters() as painters:
+        from fsbench.analysis.summary import summarise
+        from fsbench.charts.dataset import Dataset
+        from fsbench.charts.output import draw_charts
+        from fsbench.charts.selection import choose_trials
+        from fsbench.results.reader import load_results, load_timeseries
+
+        results = choose_trials(load_results(paths), request.where)
+        summary = summarise(results, baseline=baseline, **options)
+        timeseries = load_timeseries(paths) if request.may_show("timeseries") else None
+        data = Dataset(results, summary, timeseries, options["threshold"])
+        gallery = draw_charts(data, request, formats or DEFAULT_FORMATS, painters)
+    for path in gallery.write(out):
+        click.echo(path)
+    for note in gallery.notes:
+        click.echo(f"fsbench: {note}", err=True)

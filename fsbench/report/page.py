@@ -1,0 +1,88 @@
+"""The report: one HTML file that needs nothing else."""
+
+from base64 import b64encode
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from fsbench import __version__
+from fsbench.analysis.answer import answer, caveats
+from fsbench.charts.dataset import Dataset
+from fsbench.charts.output import Gallery, draw_charts
+from fsbench.charts.painters import Painters
+from fsbench.charts.request import DEFAULT_FORMATS, Request
+from fsbench.report.provenance import read_provenance
+from fsbench.report.table import summary_table
+from fsbench.results.columns import DEFAULT_THRESHOLD, FLAG_ADVICE
+from fsbench.results.reader import load_timeseries
+from fsbench.results.record import load_records
+
+
+def write_run_outputs(
+    folder: Path, results: pd.DataFrame, summary: pd.DataFrame, painters: Painters | None = None
+) -> list[str]:
+    """A run folder's plots/ and report.html, which share each drawing. Returns notes for the user."""
+    if painters is None:
+        with Painters() as own:
+            return write_run_outputs(folder, results, summary, own)
+    records = load_records([folder])
+    threshold = records[0].get("threshold", DEFAULT_THRESHOLD) if records else DEFAULT_THRESHOLD
+    data = Dataset(results, summary, load_timeseries([folder]), threshold)
+    gallery = draw_charts(data, Request(), DEFAULT_FORMATS, painters)
+    gallery.write(folder / "plots")
+    command = "fsbench report . --out report.html"
+    (folder / "report.html").write_bytes(
+        render_report(results, summary, threshold, gallery, records, command)
+    )
+    return gallery.notes
+
+
+def render_report(
+    results: pd.DataFrame,
+    summary: pd.DataFrame,
+    threshold: float,
+    gallery: Gallery,
+    records: Sequence[Mapping[str, Any]],
+    command: str,
+) -> bytes:
+    templates = Environment(
+        loader=PackageLoader("fsbench.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    charts = [
+        {"name": name, "title": picture.title, "svg": b64encode(picture.files["svg"]).decode()}
+        for name, picture in gallery.pictures.items()
+    ]
+    page = templates.get_template("report.html").render(
+        version=__version__,
+        answer=answer(summary, threshold),
+        caveats=caveats(summary, results),
+        threshold=f"{100 * threshold:g}%",
+        charts=charts,
+        left_out=gallery.left_out,
+        table=summary_table(summary),
+        flags=_flags(results),
+        provenance=read_provenance(records),
+        command=command,
+    )
+    return page.encode(errors="replace")
+
+
+def _flags(results: pd.DataFrame) -> list[dict[str, Any]]:
+    """Every flag that there is, with those that were raised first."""
+    flagged = results.loc[results["flags"] != "", ["run_id", "trial_id", "flags"]]
+    trials = flagged[~flagged.duplicated() | (flagged["trial_id"] == "")]
+    counts = dict.fromkeys(FLAG_ADVICE, 0)
+    for flags, count in trials["flags"].value_counts().items():
+        for flag in str(flags).split() if count else ():
+            counts[flag] = counts.get(flag, 0) + count
+    return [
+        {"name": flag, "trials": count, "advice": FLAG_ADVICE.get(flag, "not one of fsbench's own flags")}
+        for flag, count in sorted(counts.items(), key=lambda item: -item[1])
+    ]
