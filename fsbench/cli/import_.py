@@ -21,7 +21,9 @@ from fsbench.errors import BadInput
     help="Take columns from each path, as in '{filesystem}/{threads}-{block}.json'; * is any text.",
 )
 @click.option(
-    "--sum-clones", is_flag=True, help="Add up fio jobs that share a name, as group_reporting does."
+    "--clones",
+    type=click.Choice(["sum", "apart"]),
+    help="Add up a fio job's threads, or give each its rows.  [default: sum, except in terse output]",
 )
 @click.option(
     "--timeseries", metavar="CSV", help="Also write the interval reports of sysbench and YCSB here."
@@ -32,7 +34,7 @@ def command(
     out: str,
     settings: tuple[str, ...],
     pattern: str | None,
-    sum_clones: bool,
+    clones: str | None,
     timeseries: str | None,
     force: bool,
 ) -> None:
@@ -54,7 +56,7 @@ def command(
         sources.find_sources(files),
         naming.parse_settings(settings),
         naming.Pattern(pattern) if pattern else None,
-        sum_clones=sum_clones,
+        sum_clones=clones == "sum" if clones else None,
     )
     for name in wanted:
         outputs.refuse_inputs(name, (trial.source.path for trial in batch.trials))

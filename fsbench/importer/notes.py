@@ -1,6 +1,6 @@
 """What the user should know about an import, in a few lines however many files there were."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from fsbench.importer.trials import Batch, Trial
@@ -14,17 +14,9 @@ def describe(batch: Batch, guessed_labels: Sequence[str]) -> Iterator[str]:
     good = [trial for trial in trials if not trial.measurement.failure]
     yield from _some("passed over", batch.passed_over)
     yield from _some("counted once", [f"{name} holds runs that were read already" for name in batch.repeated])
-    yield from _some(
-        "warning",
-        [f"{t.source.name}: {'; '.join(t.measurement.warnings)}" for t in good if t.measurement.warnings],
-    )
+    yield from _some("warning", _warnings(good))
     yield from _some("warning", [line for trial in trials for line in _overruled(trial)])
     yield from _some("failed", [f"{trial.source.name}: {trial.measurement.failure}" for trial in failed])
-    if any(job.endswith("#2") for trial in good for job in trial.measurement.stated_by_job):
-        yield (
-            "note: fio reported threads one by one, so each has its own rows (jobs NAME#1, NAME#2, ...); "
-            "--sum-clones gives their total instead"
-        )
     if guessed_labels:
         listed = ", ".join(guessed_labels[:_SHOWN]) + (", ..." if len(guessed_labels) > _SHOWN else "")
         yield (
@@ -45,6 +37,17 @@ def _some(kind: str, lines: Sequence[str]) -> Iterator[str]:
     yield from (f"{kind}: {line}" for line in lines[:_SHOWN])
     if len(lines) > _SHOWN:
         yield f"{kind}: and {len(lines) - _SHOWN} more"
+
+
+def _warnings(trials: Sequence[Trial]) -> list[str]:
+    files = defaultdict(list)
+    for trial in trials:
+        for warning in trial.measurement.warnings:
+            files[warning].append(trial.source.name)
+    return [
+        f"{first}{f' and {len(others)} more' if others else ''}: {warning}"
+        for warning, (first, *others) in files.items()
+    ]
 
 
 def _overruled(trial: Trial) -> Iterator[str]:

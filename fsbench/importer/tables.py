@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 
 from fsbench.importer.trials import Trial
 from fsbench.results import columns
@@ -45,9 +46,14 @@ def _result_rows(trial: Trial) -> Iterator[Row]:
         yield shared | trial.columns(figures.job) | vars(figures) | {"status": "ok", "message": message}
 
 
+@lru_cache(maxsize=4096)
+def _cell(value: str | float | None) -> str:
+    return " ".join(to_cell(value).splitlines())
+
+
 def _csv(header: Sequence[str], rows: Iterable[Row]) -> bytes:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(header)
-    writer.writerows([" ".join(to_cell(row.get(name)).splitlines()) for name in header] for row in rows)
+    writer.writerows([_cell(row[name]) if name in row else "" for name in header] for row in rows)
     return text.getvalue().encode(errors="replace")

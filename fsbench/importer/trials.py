@@ -42,7 +42,11 @@ class Batch:
 
 
 def read_batch(
-    sources: Iterable[Source], settings: Mapping[str, str], pattern: Pattern | None, *, sum_clones: bool
+    sources: Iterable[Source],
+    settings: Mapping[str, str],
+    pattern: Pattern | None,
+    *,
+    sum_clones: bool | None,
 ) -> Batch:
     if pattern and (twice := settings.keys() & pattern.columns):
         raise BadInput(f"`{min(twice)}` is given by both --set and --pattern", "take it out of one of them")
@@ -98,7 +102,7 @@ def _pass_over(batch: Batch, source: Source, error: NotOutput) -> None:
     batch.passed_over.append(error.message)
 
 
-def _read_trials(source: Source, text: str, given: dict[str, str], sum_clones: bool) -> list[Trial]:
+def _read_trials(source: Source, text: str, given: dict[str, str], sum_clones: bool | None) -> list[Trial]:
     runs = {
         "fio": find_fio_runs(text, summed=sum_clones),
         "sysbench": find_sysbench_runs(text),
@@ -128,7 +132,7 @@ def _fingerprint(measurement: Measurement, source: Source, position: int) -> str
     if measurement.failure:
         # Failures look alike, so only their place tells them apart.
         return repr((source.path.as_posix(), position, measurement.failure))
-    return repr((measurement.figures, measurement.stated))
+    return repr((measurement.figures, sorted(measurement.stated.items())))
 
 
 def _digest(content: str, given: Mapping[str, str]) -> str:

@@ -1,57 +1,50 @@
 """sysbench fileio, versions 0.4 to 1.1. The layout is told from the lines, since the banner can mislead."""
 
 import re
+from itertools import pairwise
 
 from fsbench.parsers.figures import (
     NUMBER,
     histogram_percentiles,
     positive,
     set_percentiles,
-    short_size,
     total,
 )
 from fsbench.parsers.measurement import Figures, Interval, Measurement
+from fsbench.parsers.sysbench_settings import SIZE, find_size, stated_columns
 from fsbench.units import MIB
 
 _N = f"({NUMBER})"
-# Powers of 1024 in every version, however they are spelled.
-_SIZE = rf"{_N} ?([KMGT]?)i?[Bb]"
 _BANNER = re.compile(r"^(?=[ \t]*sysbench \d+\.\d)", re.MULTILINE)
-_FILEIO = re.compile(
-    r"Extra file open flags|File operations:|fsync: +IOPS=|Operations performed: +\d+ [Rr]ead|fsyncs: "
-)
-_RUN = re.compile(r"Running the test|Threads started|FATAL|Throughput:|Operations performed")
-_REPORT = re.compile(r"Operations performed:|File operations:|Throughput:(?=\s+read: +IOPS)")
+_SIGNS = ("Extra file open flags", "File operations:", "fsync: IOPS=", " Other = ", "/s fsyncs: ")
+_RUN = re.compile(r"Running the test|Threads started|FATAL|Throughput:|File operations|Operations performed")
+_REPORT = re.compile(r"Operations performed:(?= +\d+ [Rr]ead)|File operations:|Throughput:(?=\s+read: +IOPS)")
 _COMPLETE = re.compile(rf"sum: +\d+\.\d\d|percentile: +{NUMBER}ms|Threads fairness")
 _HISTOGRAM_ROW = re.compile(rf"^ *{_N} \|\** *(\d{{1,20}})\s*?$", re.MULTILINE)
 _INTERVAL = re.compile(
     rf"\[ *{_N}s ?\] reads: {_N} Mi?B/s writes: {_N} Mi?B/s fsyncs: {_N}/s "
     rf"(?:latency \(ms,(\d+)%\): {_N}|response time: {_N}ms \((\d+)%\))"
 )
-_MODES = {
-    "sequential write (creation)": "seqwr",
-    "sequential rewrite": "seqrewr",
-    "sequential read": "seqrd",
-    "random read": "rndrd",
-    "random write": "rndwr",
-    "random r/w": "rndrw",
-}
+_CHECKPOINT = "Checkpoint report:"
+_EVENTS = rf"total number of events: +{_N}"
 
 
 def find_sysbench_runs(text: str) -> list[Measurement]:
     """Each fileio run in a file, leaving out `prepare`, `cleanup` and sysbench's other tests."""
+    if not _is_fileio(text):
+        return []
     parts = [run for part in _BANNER.split(text) for run in _split_bannerless(part)]
-    return [parse_sysbench(part) for part in parts if _FILEIO.search(part) and _RUN.search(part)]
+    return [parse_sysbench(part) for part in parts if _is_fileio(part) and _RUN.search(part)]
 
 
 def parse_sysbench(text: str) -> Measurement:
-    block_size = _size(rf"Block size {_SIZE}", text)
-    measurement = Measurement(stated=_stated(text, block_size))
+    block_size = find_size(rf"Block size {SIZE}", text)
+    measurement = Measurement(stated=stated_columns(text, block_size))
     reports = [match.start() for match in _REPORT.finditer(text)]
     report = text[reports[-1] :] if reports else ""
     if fatal := re.search(r"FATAL: [^\r\n]{1,300}", text):
         measurement.failure = f"sysbench stopped: {fatal[0].strip()}"
-    elif not _COMPLETE.search(report) or text.count("Checkpoint report:") >= len(reports):
+    elif not _COMPLETE.search(report) or text.count(_CHECKPOINT) >= len(reports):
         measurement.failure = "sysbench's output ends before its fileio results do"
     if measurement.failure:
         return measurement
@@ -66,6 +59,8 @@ def parse_sysbench(text: str) -> Measurement:
     if not data:
         measurement.failure = "sysbench did no I/O"
         return measurement
+    if len(data) == len(operations):
+        _share_out_events(data, report)
     whole = Figures(
         "all",
         duration_s=seconds,
@@ -81,20 +76,21 @@ def parse_sysbench(text: str) -> Measurement:
     return measurement
 
 
+def _is_fileio(text: str) -> bool:
+    return any(sign in text for sign in _SIGNS)
+
+
 def _split_bannerless(text: str) -> list[str]:
-    """Runs whose version lines were filtered out."""
-    first, *others = re.split(r"(?=Running the test with)", text)
-    return [first + others[0], *others[1:]] if others else [first]
+    """Runs whose version lines, or all of whose opening lines, were filtered out."""
+    starts = [match.start() for match in re.finditer("Running the test with", text)]
+    if not starts and _CHECKPOINT not in text:
+        starts = [match.start() for match in _REPORT.finditer(text)]
+    return [text[start:end] for start, end in pairwise([0, *starts[1:], len(text)])]
 
 
 def _number(pattern: str, text: str, scale: float = 1) -> float | None:
     match = re.search(pattern, text)
     return positive(match[1], scale) if match else None
-
-
-def _size(pattern: str, text: str) -> float | None:
-    match = re.search(pattern, text)
-    return positive(match[1], 1024 ** " KMGT".index(match[2] or " ")) if match else None
 
 
 def _operations(report: str, seconds: float | None, block_size: float | None) -> list[Figures]:
@@ -118,13 +114,21 @@ def _operations(report: str, seconds: float | None, block_size: float | None) ->
             name, duration_s=seconds, ops=round(rate * seconds) if seconds else None, ops_per_s=rate
         )
         if volume_label and count:
-            printed = (_size(rf"{volume_label} {_SIZE}", report) or 0) / count * rate
+            printed = (find_size(rf"{volume_label} {SIZE}", report) or 0) / count * rate
             figures.bytes_per_s = _finer_bandwidth(printed, printed / 1000, rate, block_size)
         elif volume_label:
             printed = _number(rf"{bandwidth_pattern} +{_N}", report, MIB) or 0
             figures.bytes_per_s = _finer_bandwidth(printed, 0.005 * MIB, rate, block_size)
         operations.append(figures)
     return operations
+
+
+def _share_out_events(data: list[Figures], report: str) -> None:
+    """Without fsyncs, events are requests. Rate times `total time` misses about a millisecond's worth."""
+    events, rate = _number(_EVENTS, report), total(figures.ops_per_s for figures in data)
+    if events and rate and "File operations:" in report:
+        for figures in data:
+            figures.ops = round(events * (figures.ops_per_s or 0) / rate)
 
 
 def _finer_bandwidth(printed: float, rounding: float, rate: float, block_size: float | None) -> float | None:
@@ -141,7 +145,7 @@ def _read_latencies(whole: Figures, report: str, histogram: str) -> None:
         # The lowest buckets are printed alike.
         microseconds = round(float(milliseconds) * 1000, 3)
         counts[microseconds] = counts.get(microseconds, 0) + int(count)
-    events = _number(rf"total number of events: +{_N}", report) or sum(counts.values())
+    events = _number(_EVENTS, report) or sum(counts.values())
     spent = _number(rf"sum: +{_N}", report, 1e3) or _number(rf"event execution: +{_N}", report, 1e6)
     whole.lat_mean_us = spent / events if spent and events else _number(rf"avg: +{_N}", report, 1e3)
     whole.lat_max_us = _number(rf"max: +{_N}", report, 1e3)
@@ -183,31 +187,3 @@ def _intervals(text: str, operations: list[Figures], block_size: float | None) -
         if syncs:
             intervals.append(Interval(time_s, "sync", ops_per_s=float(line[4])))
     return intervals
-
-
-def _stated(text: str, block_size: float | None) -> dict[str, str]:
-    def found(pattern: str) -> str:
-        match = re.search(pattern, text)
-        return match[1].strip() if match else ""
-
-    mode = _MODES.get(found(r"Doing ([^\n]{1,40}) test"), "")
-    io_mode = found(r"Using ([a-z ]{1,20}) I/O mode")
-    flags = found(r"Extra file open flags:([^\n]{0,40})").replace("directio", "direct")
-    total_size = _size(rf"\b{_SIZE} total file size", text)
-    params = {
-        "file-test-mode": mode,
-        "file-block-size": short_size(block_size) if block_size else "",
-        "file-total-size": short_size(total_size) if total_size else "",
-        "file-num": found(r"\b(\d{1,9}) files, "),
-        "file-io-mode": "mmap" if "mmap" in io_mode else io_mode.removesuffix("hronous"),
-        "file-extra-flags": "" if flags in ("0", "(none)") else ",".join(flags.split()),
-        "file-fsync-freq": found(r"calling fsync\(\) each (\d+)") or ("0" if mode else ""),
-        "file-fsync-all": "on" if "fsync() after each write" in text else "",
-        "file-rw-ratio": found(rf"random IO test: {_N}") if mode == "rndrw" else "",
-        "file-merged-requests": found(r"Merging requests +up to (\S{1,20})"),
-        "rate": found(r"Target transaction rate: (\d+)"),
-        "validate": "on" if "Using checksums validation" in text else "",
-    }
-    columns = {"threads": found(r"Number of threads: (\d{1,9})")}
-    columns |= {f"param_{name}": value for name, value in params.items()}
-    return {name: value for name, value in columns.items() if value}

@@ -25,7 +25,14 @@ _LANDMARK = re.compile(
     r"(?P<command>Command line: -)|(?P<status> 0 sec: 0 operations;)"
     r'|(?P<summary>OVERALL(?:\], |",\s*"measurement" *: *")RunTime)'
 )
-_SIGNS = re.compile(r"YCSB Client \d|\.ycsb\.|Loading workload\.\.\.| sec: \d+ operations;")
+_SIGNS = (
+    "[OVERALL], ",
+    '"OVERALL",',
+    "YCSB Client ",
+    ".ycsb.Client",
+    "Loading workload...",
+    " 0 operations;",
+)
 _EXCEPTION = re.compile(
     r"^(?:Exception in thread |[\w.$]{1,200}(?:Exception|Error)\b|Unknown DB )[^\r\n]{0,200}", re.MULTILINE
 )
@@ -37,6 +44,8 @@ Metrics = Mapping[str, float]
 
 def find_ycsb_runs(text: str) -> list[Measurement]:
     """Each load and each run in a file; none if it is not YCSB's."""
+    if not any(sign in text for sign in _SIGNS):
+        return []
     starts = [0]
     seen: set[str | None] = set()
     for landmark in _LANDMARK.finditer(text):
@@ -45,8 +54,6 @@ def find_ycsb_runs(text: str) -> list[Measurement]:
             starts.append(max(text.rfind(opening, starts[-1], landmark.start()), starts[-1]))
             seen.clear()
         seen.add(landmark.lastgroup)
-    if not seen and not _SIGNS.search(text):
-        return []
     return [parse_ycsb(text[start:end]) for start, end in zip(starts, [*starts[1:], len(text)], strict=True)]
 
 

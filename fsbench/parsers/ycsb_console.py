@@ -44,6 +44,7 @@ def read_intervals(text: str, operations: Sequence[str], prefix: str) -> list[In
     for second, done, rate, rest in _STATUS.findall(text)[:-1]:
         time_s, seconds = int(second), int(second) - previous_s
         if seconds <= 0:
+            previous_ops = int(done)
             continue
         ops = int(done) - previous_ops
         ops_per_s = _decimal(rate) if rate else ops / seconds

@@ -4,19 +4,27 @@ import re
 from collections.abc import Mapping
 
 from fsbench.parsers.fio import json_format, normal_format, terse_format
+from fsbench.parsers.fio.combining import sum_clones
 from fsbench.parsers.fio.logs import read_intervals
-from fsbench.parsers.fio.report import Report, job_labels, measure, sum_clones
+from fsbench.parsers.fio.measuring import job_labels, measure
+from fsbench.parsers.fio.report import Report
 from fsbench.parsers.measurement import Measurement
 
 # Where fio wrote several formats at once, the first of these tells the most.
-_FORMATS = (json_format, normal_format, terse_format)
+_FORMATS = (json_format.read_reports, normal_format.read_reports, terse_format.read_reports)
 _COMPLAINT = re.compile(r"\n(?:<[^>\n]{1,255}> )?((?:fio|note|verify): [^\r\n]{1,300})")
+_REFUSAL = re.compile(r"^fio: .*(?:failed|error|unrecognized|terminating|unable|not loadable)")
 _MAX_COMPLAINTS = 5
+_TERSE_CLONES = (
+    "terse lines that share a name may be threads or separate runs, so each has its own rows; "
+    "`--clones sum` adds them up"
+)
 
 
 def parse_fio(text: str, logs: Mapping[str, str] = {}) -> Measurement:
     """One run. `logs` holds the text of its `series_{iops,bw,lat}.N.log` files, by name."""
     report = (_reports(text) or [Report(text=text)])[-1]
+    report.jobs = sum_clones(report.jobs)
     measurement = _measure(report)
     if logs and not measurement.failure:
         for label, job in zip(job_labels(report.jobs), report.jobs, strict=True):
@@ -24,21 +32,27 @@ def parse_fio(text: str, logs: Mapping[str, str] = {}) -> Measurement:
     return measurement
 
 
-def find_fio_runs(text: str, *, summed: bool = False) -> list[Measurement]:
-    """Each run in a file; none if it is not fio's. `summed` adds up clones, as `group_reporting` would."""
+def find_fio_runs(text: str, *, summed: bool | None = None) -> list[Measurement]:
+    """Each run in a file; none if it is not fio's.
+
+    `summed` adds up the threads of a job, as `group_reporting` would. By default that is done
+    unless they could as well be separate runs.
+    """
     reports = _reports(text)
-    if not reports and _complaints(text, "fio: "):
+    if not reports and any(map(_REFUSAL.search, _complaints(text))):
         reports = [Report(text=text)]
-    if summed:
-        for report in reports:
+    for report in reports:
+        if summed or (summed is None and not report.may_hold_several_runs):
             report.jobs = sum_clones(report.jobs)
+        elif summed is None and len(sum_clones(report.jobs)) < len(report.jobs):
+            report.warnings.append(_TERSE_CLONES)
     return [_measure(report) for report in reports]
 
 
 def _reports(text: str) -> list[Report]:
     unfinished: list[Report] = []
-    for output_format in _FORMATS:
-        reports = output_format.read_reports(text)
+    for read_reports in _FORMATS:
+        reports = read_reports(text)
         # The normal format's banner also precedes terse lines.
         if any(report.jobs or report.fault for report in reports):
             return reports
@@ -46,9 +60,8 @@ def _reports(text: str) -> list[Report]:
     return unfinished
 
 
-def _complaints(text: str, start: str = "") -> list[str]:
-    lines = dict.fromkeys(_COMPLAINT.findall(f"\n{text}"))
-    return [line.strip() for line in lines if line.startswith(start)]
+def _complaints(text: str) -> list[str]:
+    return [line.strip() for line in dict.fromkeys(_COMPLAINT.findall(f"\n{text}"))]
 
 
 def _measure(report: Report) -> Measurement:

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from fsbench.parsers.figures import positive
+from fsbench.parsers.fio.combining import count_clones
 from fsbench.parsers.fio.options import stated_threads
 from fsbench.parsers.fio.report import (
     ALL_CLIENTS,
@@ -18,7 +19,6 @@ from fsbench.parsers.fio.report import (
     Job,
     Operation,
     Report,
-    count_clones,
 )
 from fsbench.parsers.measurement import Figures
 
@@ -44,21 +44,27 @@ def read_reports(text: str) -> list[Report]:
     reports: list[Report] = []
     lead_in = text[: starts[0]] if starts else ""
     earlier: _Clock | None = None
+    repeating = False
     for start, end in zip(starts, [*starts[1:], len(text)], strict=False):
         report, clock, rest = _read_document(text[start:end])
         report.text, lead_in = lead_in, rest
         # `--status-interval` prints the same run again and again, each time from its beginning.
-        if earlier and clock and clock.begun_by < earlier.printed <= clock.printed:
-            same_jobs = [(job.name, job.options) for job in reports[-1].jobs] == [
-                (job.name, job.options) for job in report.jobs
-            ]
-            if same_jobs:
-                reports.pop()
+        if earlier and clock:
+            overlaps = clock.begun_by < earlier.printed <= clock.printed
+            repeating = overlaps and _job_list(reports[-1]) == _job_list(report)
+        else:
+            repeating = repeating and earlier is not None and report.fault == CUT_OFF
+        if repeating:
+            reports.pop()
         reports.append(report)
         earlier = clock
     if reports:
         reports[-1].text += lead_in
     return reports
+
+
+def _job_list(report: Report) -> list[tuple[str, Mapping[str, str]]]:
+    return [(job.name, job.options) for job in report.jobs]
 
 
 def _read_document(text: str) -> tuple[Report, _Clock | None, str]:
@@ -137,7 +143,7 @@ def _read_job(entry: Json, shared: Json) -> Job:
         job.error = f"error {errno}" + (f" ({os.strerror(errno)})" if os.name == "posix" else "")
     for name in (*DIRECTIONS, MIXED):
         block = entry.get(name, {})
-        if block.get("iops") or block.get("bw"):
+        if positive(block.get("iops")) or positive(block.get("bw")):
             job.operations[name] = _read_direction(name, block)
     sync = entry.get("sync", {})
     # `total_ios` leaves out fdatasync calls.

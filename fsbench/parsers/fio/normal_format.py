@@ -4,23 +4,26 @@ import re
 from dataclasses import dataclass
 
 from fsbench.parsers.figures import NUMBER, positive
-from fsbench.parsers.fio.report import ALL_CLIENTS, CUT_OFF, MIXED, Job, Operation, Report, count_clones
+from fsbench.parsers.fio.combining import count_clones
+from fsbench.parsers.fio.report import ALL_CLIENTS, CUT_OFF, MIXED, Job, Operation, Report
 from fsbench.parsers.measurement import Figures
 
 _HOST = r"(?:<[^>\n]{1,255}> )?"
 _BANNER = re.compile(
     rf"^[ \t]*+{_HOST}(?P<name>[^\n]{{1,255}}?): \(g=(?P<group>\d{{1,9}})\): (?P<options>rw=.*)", re.MULTILINE
 )
+_SIGNS = re.compile(r": \((?:groupid|g)=\d|fio-\d\S{1,40}\s+Starting \d")
 _VERSION = re.compile(r"^[ \t]*fio[- ]\d\.\d\S*\s*?$", re.MULTILINE)
 _HEADING = re.compile(
     r"^[ \t]*+(?P<name>[^\n]{1,255}?): \(groupid=(?P<group>\d{1,9}), jobs=(?P<threads>\d{1,9})\): "
-    r"err= ?(?P<errno>-?\d{1,9})(?P<cause> \(.{1,300}?\))?: pid=(?P<pid>\d+)",
+    r"err= ?(?P<errno>-?\d{1,9})(?P<cause> \(.{1,300}\))?(?:: pid=(?P<pid>\d+))?",
     re.MULTILINE,
 )
 _SECTION = re.compile(
     r"^[ \t]*(?:(read|write|trim|mixed) ?: (?=io=|IOPS=)|fsync/fdatasync/sync_file_range:)", re.MULTILINE
 )
-_AMOUNT = rf"({NUMBER}) ?([kKMGTP]?)(i?)"
+# Some builds group thousands.
+_AMOUNT = r"(\d{1,20}(?:,\d{3}){0,5}(?:\.\d{1,20})?) ?([kKMGTP]?)(i?)"
 _IOPS = re.compile(rf"(?:IOPS|iops)={_AMOUNT}")
 _BANDWIDTH = re.compile(rf"(BW|bw)={_AMOUNT} ?([Bb]it)?[B /s]{{0,4}}(?:\({_AMOUNT})?")
 _RUNTIME = re.compile(r"(?:runt= *|/)(\d{1,15})msec")
@@ -46,9 +49,9 @@ class _Rounded:
 
 
 def read_reports(text: str) -> list[Report]:
-    if "(groupid=" not in text and ": (g=" not in text and not _VERSION.search(text):
+    if not _SIGNS.search(text):
         return []
-    return [_read_run(run) for run in _split_runs(text)]
+    return [_read_run(run) for run in _split_runs(text) if _SIGNS.search(run)]
 
 
 def _split_runs(text: str) -> list[str]:
@@ -71,13 +74,21 @@ def _read_run(text: str) -> Report:
     options = {(match["name"], match["group"]): match["options"] for match in _BANNER.finditer(text)}
     headings = list(_HEADING.finditer(text))
     report = Report(text=text)
-    # `--status-interval` prints a process again and again, each time from its beginning.
+    # `--status-interval` prints a process again and again. Only on several servers can two share an id.
+    several_servers = ALL_CLIENTS in text
     jobs: dict[tuple[str, str, str], Job] = {}
     for heading, end in zip(headings, [*(later.start() for later in headings[1:]), len(text)], strict=False):
         body = text[heading.end() : end]
         job = _read_job(heading, body)
         job.options = _banner_options(options.get((heading["name"], heading["group"]), ""))
-        jobs[heading["name"], heading["group"], heading["pid"]] = job
+        key = (heading["name"], heading["group"], heading["pid"])
+        if (
+            key in jobs
+            and (several_servers or not heading["pid"])
+            and job.seconds() < jobs[key].seconds() + 0.5
+        ):
+            key = (heading["name"], heading["group"], f"at {heading.start()}")
+        jobs[key] = job
         closed = "Run status group" in body or (job.name == ALL_CLIENTS and _ISSUED.search(body))
         report.fault = "" if closed else f"{CUT_OFF} before `Run status group`"
     report.jobs = list(jobs.values())
@@ -123,7 +134,7 @@ def _read_job(heading: re.Match[str], body: str) -> Job:
 
 def _amount(digits: str, prefix: str, i: str, *, binary: bool = False) -> _Rounded:
     unit = (1024 if i or binary else 1000) ** " KMGTP".index(prefix.upper() or " ")
-    return _Rounded(float(digits) * unit, unit / 10 ** len(digits.partition(".")[2]))
+    return _Rounded(float(digits.replace(",", "")) * unit, unit / 10 ** len(digits.partition(".")[2]))
 
 
 def _read_rates(figures: Figures, line: str) -> None:

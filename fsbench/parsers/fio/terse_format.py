@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from fsbench.parsers.figures import positive
-from fsbench.parsers.fio.report import CUT_OFF, DIRECTIONS, MIXED, Job, Operation, Report, count_clones
+from fsbench.parsers.fio.combining import count_clones
+from fsbench.parsers.fio.report import CUT_OFF, DIRECTIONS, MIXED, Job, Operation, Report
 from fsbench.parsers.measurement import Figures
 
 _LINE = re.compile(
@@ -19,7 +20,7 @@ _CLOSING_FIELDS = 5 + 7 + 22
 
 
 def read_reports(text: str) -> list[Report]:
-    report = Report(text=text)
+    report = Report(text=text, may_hold_several_runs=True)
     for line in _LINE.finditer(text):
         try:
             report.jobs.append(_read_job(line["version"] or "2", line["fields"].split(";")))
@@ -27,7 +28,10 @@ def read_reports(text: str) -> list[Report]:
             report.fault = CUT_OFF
         except ValueError as error:
             report.fault = f"a terse line is not laid out as fio writes it ({error!s:.100})"
-    report.jobs = _last_status(report.jobs)
+    last = _last_status(report.jobs)
+    if len(last) < len(report.jobs):
+        report.jobs = last
+        report.warnings.append("the lines grow like `--status-interval` reports, so only the last counts")
     count_clones(report.jobs)
     return [report] if report.jobs or report.fault else []
 

@@ -1,0 +1,78 @@
+"""Adds up the threads of a job, and the directions of a job."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from fsbench.parsers.figures import highest, total, weighted_mean
+from fsbench.parsers.fio.report import ALL_CLIENTS, Job, Operation
+from fsbench.parsers.measurement import Figures
+
+
+def count_clones(jobs: Sequence[Job]) -> None:
+    """Entries that share a name and a group are the threads of one job."""
+    for clones in _clones(jobs):
+        if len(clones) > 1:
+            threads = sum(job.threads or 1 for job in clones)
+            for job in clones:
+                job.threads = threads
+
+
+def sum_clones(jobs: Sequence[Job]) -> list[Job]:
+    summed = []
+    for clones in _clones([job for job in jobs if job.name != ALL_CLIENTS]):
+        names = dict.fromkeys(name for job in clones for name in job.operations)
+        operations = {
+            name: _sum_threads([job.operations[name] for job in clones if name in job.operations])
+            for name in names
+        }
+        error = next((job.error for job in clones if job.error), "")
+        steady = next((False for job in clones if job.steady is False), clones[0].steady)
+        summed.append(replace(clones[0], host="", error=error, operations=operations, steady=steady))
+    return summed
+
+
+def combine(name: str, parts: Sequence[Operation]) -> Operation:
+    """Operations that ran side by side. Percentiles come from the merged bins, or stay empty."""
+    if len(parts) == 1:
+        return Operation(replace(parts[0].figures, operation=name), parts[0].bins)
+    rows = [part.figures for part in parts]
+    figures = Figures(
+        name,
+        duration_s=highest(row.duration_s for row in rows),
+        ops=total(row.ops for row in rows),
+        ops_per_s=total(row.ops_per_s for row in rows),
+        bytes_per_s=total(row.bytes_per_s for row in rows),
+        lat_mean_us=weighted_mean((row.lat_mean_us, _weight(row)) for row in rows),
+        lat_max_us=highest(row.lat_max_us for row in rows),
+    )
+    bins = Counter[str]()
+    if all(part.bins for part in parts):
+        for part in parts:
+            bins.update(part.bins)
+    combined = Operation(figures, bins)
+    combined.fill_percentiles({})
+    return combined
+
+
+def _clones(jobs: Sequence[Job]) -> list[list[Job]]:
+    clones = defaultdict(list)
+    for job in jobs:
+        clones[job.name, job.group].append(job)
+    return list(clones.values())
+
+
+def _sum_threads(parts: Sequence[Operation]) -> Operation:
+    """Like fio, spread the work of all the threads over the time of the slowest."""
+    combined = combine(parts[0].figures.operation, parts)
+    if len(parts) > 1 and (seconds := combined.figures.duration_s):
+        rows = [(part.figures, (part.figures.duration_s or 0) / seconds) for part in parts]
+        combined.figures.ops_per_s = total(row.ops_per_s and row.ops_per_s * share for row, share in rows)
+        combined.figures.bytes_per_s = total(
+            row.bytes_per_s and row.bytes_per_s * share for row, share in rows
+        )
+    return combined
+
+
+def _weight(row: Figures) -> float | None:
+    return row.ops or (row.ops_per_s * row.duration_s if row.ops_per_s and row.duration_s else None)

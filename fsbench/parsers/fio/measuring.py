@@ -1,0 +1,92 @@
+"""Turns a report into a Measurement."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from fsbench.parsers.figures import PERCENTILE_FIELDS, set_percentiles
+from fsbench.parsers.fio.combining import combine
+from fsbench.parsers.fio.options import stated_columns, stated_threads
+from fsbench.parsers.fio.report import ALL_CLIENTS, MIXED, Job, Report
+from fsbench.parsers.measurement import Figures, Measurement
+
+
+def measure(report: Report) -> Measurement:
+    measurement = Measurement(failure=_failure(report), warnings=list(report.warnings))
+    for label, job in zip(job_labels(report.jobs), report.jobs, strict=True):
+        measurement.stated_by_job[label] = stated_columns(job.options, job.threads)
+        measurement.figures += [replace(figures, job=label) for figures in _job_figures(job)]
+        measurement.warnings += _job_warnings(job)
+    first, *others = measurement.stated_by_job.values() or [
+        stated_columns(report.options, stated_threads(report.options))
+    ]
+    measurement.stated = {
+        name: value for name, value in first.items() if all(other.get(name) == value for other in others)
+    }
+    if report.started_at:
+        measurement.stated["started_at"] = report.started_at
+    criteria = [job.steady for job in report.jobs if job.steady is not None]
+    measurement.steady = all(criteria) if criteria else None
+    measurement.warnings = list(dict.fromkeys(measurement.warnings))
+    return measurement
+
+
+def job_labels(jobs: Sequence[Job]) -> list[str]:
+    """Empty for a lone job, else `NAME`, with `@HOST` for several servers and `#N` for clones."""
+    if len(jobs) == 1:
+        return [""]
+    several_hosts = len({job.host for job in jobs if job.name != ALL_CLIENTS}) > 1
+    names = [
+        f"{job.name}@{job.host}" if several_hosts and job.name != ALL_CLIENTS else job.name for job in jobs
+    ]
+    counts, seen = Counter(names), Counter[str]()
+    labels = []
+    for name in names:
+        seen[name] += 1
+        labels.append(f"{name}#{seen[name]}" if counts[name] > 1 else name)
+    return labels
+
+
+def _failure(report: Report) -> str:
+    for job in report.jobs:
+        if job.error:
+            return f"fio job {job.name!r} ended with {job.error}"
+    if report.fault or not report.jobs:
+        return report.fault or "fio printed no results"
+    return "" if any(job.data_operations() for job in report.jobs) else "fio did no I/O"
+
+
+def _job_figures(job: Job) -> list[Figures]:
+    parts = job.data_operations()
+    if not parts:
+        return []
+    whole = combine("all", parts).figures
+    if MIXED in job.operations:
+        # It gives exact percentiles over all directions, but its rates can be 0 beside the others'.
+        mixed = job.operations[MIXED].figures
+        set_percentiles(whole, {percent: getattr(mixed, name) for percent, name in PERCENTILE_FIELDS.items()})
+    rows = [whole, *(part.figures for part in parts if part.figures.operation != MIXED)]
+    if "sync" in job.operations:
+        sync, seconds = job.operations["sync"].figures, job.seconds()
+        rate = sync.ops / seconds if sync.ops and seconds else None
+        rows.append(replace(sync, duration_s=seconds or None, ops_per_s=rate))
+    return rows
+
+
+def _job_warnings(job: Job) -> list[str]:
+    durations = [part.figures.duration_s or 0 for part in job.data_operations()]
+    warnings = []
+    if not durations:
+        warnings.append(f"fio job {job.name!r} did no I/O")
+    elif min(durations) < 0.9 * max(durations):
+        warnings.append(
+            f"the directions of fio job {job.name!r} ran for different times, "
+            "so `all` adds up rates that did not hold together"
+        )
+    planned = job.options.get("runtime", "").removesuffix("s")
+    timed = job.options.get("time_based", "0") != "0" and job.steady is None
+    if durations and timed and planned.isdecimal() and job.seconds() < 0.9 * float(planned):
+        warnings.append(f"fio job {job.name!r} ended after {job.seconds():g} of its {planned} seconds")
+    if job.steady is False:
+        warnings.append(f"fio job {job.name!r} did not reach its steady state")
+    return warnings
