@@ -1,0 +1,43 @@
+import json
+
+import pytest
+
+from tests.support.cli import fsbench
+from tests.support.matrices import TRIVIAL, fio, on_disks, write_matrix
+
+
+def plan(folder, *arguments, **keys):
+    return json.loads(fsbench("plan", write_matrix(folder, *arguments, **keys), "--json").stdout)
+
+
+def test_the_worst_case_and_the_best(tmp_path):
+    found = plan(
+        tmp_path,
+        fio(duration="10m"),
+        filesystems=["ext4", "xfs"],
+        repeats=None,
+        targets=on_disks("/dev/example", usd_per_hour=3),
+    )
+    assert (found["cells"], found["trials_min"], found["trials"], found["erases"]) == (
+        2,
+        8,
+        40,
+        ["/dev/example"],
+    )
+    assert (found["seconds_min"], found["seconds"]) == pytest.approx((4800, 24000), rel=0.01)
+    assert (found["cost_usd_min"], found["cost_usd"]) == pytest.approx((4, 20), rel=0.01)
+
+
+def test_an_unknown_time_is_null_until_a_limit_bounds_it(tmp_path):
+    assert (plan(tmp_path)["seconds"], plan(tmp_path)["cost_usd"]) == (None, 0)
+    assert plan(tmp_path, {**TRIVIAL, "timeout": "1h"})["seconds"] == pytest.approx(3600, rel=0.01)
+    assert plan(tmp_path, budget="2h")["seconds"] == 7200
+
+
+def test_a_shared_data_set_is_prepared_once(tmp_path):
+    keys = {"threads": [1, 2, 4, 8], "targets": on_disks("/dev/example")}
+    writes = {**fio(size="20GB", rw="write"), "files": 1}
+    apart, shared = plan(tmp_path, writes, **keys), plan(tmp_path, {**writes, "reuse": "dataset"}, **keys)
+    assert apart["seconds_saved"] == 0
+    assert shared["seconds_saved"] == pytest.approx(apart["seconds"] - shared["seconds"], abs=1)
+    assert shared["seconds_saved"] == pytest.approx(300, rel=0.01)

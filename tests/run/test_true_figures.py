@@ -1,0 +1,148 @@
+"""The traps that give a benchmark a wrong figure by default. Each is looked for on a real filesystem."""
+
+import json
+import os
+import re
+import subprocess
+import zlib
+from pathlib import Path
+
+import pytest
+
+from fsbench.drivers.base import Situation
+from fsbench.shell import command
+from tests.support.cli import fsbench, read_rows
+from tests.support.disks import mounted, sh
+from tests.support.matrices import TRIVIAL, fio, load, on_disks, write_matrix
+from tests.support.users import run_as, temporary_user
+
+pytestmark = pytest.mark.disks
+
+
+def by_hand(steps, folder, out):
+    for step in steps:
+        for name, text in step.files.items():
+            (out / name).write_text(text)
+        subprocess.run(
+            ["bash", "-c", command(*step.arguments)],
+            cwd=folder,
+            env={**os.environ, "FSBENCH_OUT": out},
+            check=True,
+            capture_output=True,
+        )
+
+
+@pytest.fixture
+def filesystem(disk, tmp_path):
+    sh("mkfs.ext4", "-q", "-b", "4096", disk)
+    with mounted(disk, tmp_path / "mnt") as folder:
+        yield folder
+
+
+@pytest.mark.parametrize("mkfs", ["", "-E nodiscard"])
+def test_no_lazy_initialisation_is_left_for_ext4(run, mkfs):
+    [row] = run({**TRIVIAL, "run": 'dumpe2fs "$FSBENCH_DISK"'}, filesystems={"ext4": {"mkfs": mkfs}})
+    groups = re.findall(r"^Group \d+:.*", run.raw(row, "run.out"), re.MULTILINE)
+    assert len(groups) > 3
+    assert all("ITABLE_ZEROED" in group for group in groups)
+
+
+@pytest.mark.parametrize("files", ["per-thread", 3])
+@pytest.mark.parametrize("threads", [1, 4])
+@pytest.mark.parametrize("rw", ["randread", "write"])
+def test_the_data_set_is_whole_written_and_incompressible(tmp_path, filesystem, files, threads, rw):
+    [work] = load(tmp_path, {**fio(size="24MiB", rw=rw, bs="64k"), "files": files}, threads=threads).works
+    for steps in (work.driver.prepare(Situation(1)), work.driver.trial(Situation(1))):
+        by_hand(steps, filesystem, tmp_path)
+        data = [path for path in filesystem.iterdir() if path.is_file()]
+        assert len(data) == (threads if files == "per-thread" else files)
+        assert sum(path.stat().st_size for path in data) == 24 << 20
+        for path in data:
+            assert "unwritten" not in sh("filefrag", "-v", path)
+            content = path.read_bytes()
+            assert len(zlib.compress(content[: 1 << 20], 1)) > 0.99 * (1 << 20)
+            assert (
+                len({content[at + 600 : at + 664] for at in range(0, len(content), 65536)})
+                == len(content) // 65536
+            )
+
+
+def test_each_block_has_its_own_offsets_and_all_its_variants_the_same(run):
+    rows = run(fio(duration="50ms"), filesystems=["ext4", "xfs"], repeats=2)
+    seeds = {(row["block"], re.search(r"randseed=(\d+)", run.raw(row, "job.fio"))[1]) for row in rows}
+    assert len(seeds) == len({seed for _, seed in seeds}) == 2
+
+
+def test_fio_heeds_the_seed(tmp_path, filesystem):
+    [work] = load(tmp_path, fio(duration="20ms")).works
+    by_hand(work.driver.prepare(Situation(1)), filesystem, tmp_path)
+
+    def first_offsets(seed):
+        [step] = work.driver.trial(Situation(seed))
+        step.files["job.fio"] += f"write_iolog={tmp_path}/iolog\n"
+        (tmp_path / "iolog").unlink(missing_ok=True)
+        by_hand([step], filesystem, tmp_path)
+        return re.findall(r"read (\d+)", (tmp_path / "iolog").read_text())[:3]
+
+    assert first_offsets(5) == first_offsets(5) != first_offsets(6)
+
+
+def test_buffered_writes_reach_the_disk_before_the_clock_stops(run):
+    [row] = run({"driver": "fio", "size": "64MiB", "options": {"rw": "write", "bs": "1m"}})
+    assert int(row["device_write_bytes"]) >= 64 << 20
+    assert "cached" not in row["flags"]
+
+
+READ_BACK = {**TRIVIAL, "prepare": "head -c 16M /dev/urandom > file", "run": "cat file > /dev/null"}
+
+
+def test_caches_are_dropped_before_each_trial_of_a_set_up(run):
+    rows = run({**READ_BACK, "reuse": "dataset"}, threads=[1, 2])
+    assert len({row["setup_id"] for row in rows}) == 1
+    assert [int(row["device_read_bytes"]) >= 16 << 20 for row in rows] == [True, True]
+
+
+def test_without_root_a_directory_works_and_its_files_are_evicted(tmp_path, filesystem):
+    with temporary_user() as user:
+        os.chown(filesystem, user.pw_uid, user.pw_gid)
+        matrix = write_matrix(tmp_path, READ_BACK, filesystems={"directory": {"path": str(filesystem)}})
+        run_as(user, "run", matrix, "--out", "out")
+        [row] = read_rows(Path(user.pw_dir) / "out")
+        assert int(row["device_read_bytes"]) >= 16 << 20
+        assert "NOPASSWD" in run_as(user, "run", matrix, "--set", "filesystems=[ext4]", status=2).stderr
+
+
+def test_with_sudo_the_workload_and_the_results_stay_the_users(tmp_path):
+    with temporary_user(sudo=True) as user:
+        home = Path(user.pw_dir)
+        workloads = {"who": {**TRIVIAL, "run": "id -u; touch mine"}, "fio": fio()}
+        run_as(
+            user, "run", write_matrix(home, workloads=workloads, filesystems=["ext4", "raw"]), "--out", "out"
+        )
+        assert len(read_rows(home / "out", operation="all", status="ok")) == 3
+        [row] = read_rows(home / "out", workload="who")
+        assert (home / "out/raw" / row["trial_id"] / "run.out").read_text() == f"{user.pw_uid}\n"
+        assert {path.stat().st_uid for path in (home / "out").rglob("*")} == {user.pw_uid}
+        assert list(home.glob(".cache/fsbench/runs/*")) == []
+
+
+def test_the_loop_device_uses_direct_io_and_its_file_lies_at_its_path(run, tmp_path):
+    look = "cat /sys/block/${FSBENCH_DISK##*/}/loop/{dio,backing_file}"
+    [row] = run(
+        {**TRIVIAL, "run": look},
+        targets=on_disks({"type": "loop", "size": "64MiB", "path": f"{tmp_path}/a b.img"}),
+    )
+    assert run.raw(row, "run.out") == f"1\n{tmp_path}/a b.img\n"
+    assert not (tmp_path / "a b.img").exists()
+    assert json.loads((run.out / "run.json").read_text())["hosts"][0]["disks"][0]["backing_filesystem"]
+
+
+def test_a_loop_file_is_never_on_tmpfs_and_never_replaces_a_file(tmp_path):
+    (tmp_path / "mine").write_text("keep")
+    with mounted("tmpfs", tmp_path / "memory", "-t", "tmpfs") as memory:
+        for path, complaint in ((memory, "is on tmpfs"), (tmp_path / "mine", "would be overwritten")):
+            matrix = write_matrix(
+                tmp_path, targets=on_disks({"type": "loop", "size": "64MiB", "path": str(path)})
+            )
+            assert complaint in fsbench("run", matrix, "--out", tmp_path / "out", status=2).stderr
+    assert (tmp_path / "mine").read_text() == "keep"
