@@ -58,8 +58,12 @@ def command(
         naming.Pattern(pattern) if pattern else None,
         sum_clones=clones == "sum" if clones else None,
     )
+    # An earlier import's CSV may lie in the folder, and is no input.
+    read = [trial.source for trial in batch.trials] + batch.repeated
     for name in wanted:
-        outputs.refuse_inputs(name, (trial.source.path for trial in batch.trials))
+        outputs.refuse_inputs(
+            name, (each.path for source in read for each in (source, source.stderr) if each)
+        )
     inference.place_failures(batch.trials)
     guessed = [] if "filesystem" in batch.trials[0].given else inference.label_filesystems(batch.trials)
     for name, table in wanted.items():

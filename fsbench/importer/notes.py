@@ -13,7 +13,9 @@ def describe(batch: Batch, guessed_labels: Sequence[str]) -> Iterator[str]:
     failed = [trial for trial in trials if trial.measurement.failure]
     good = [trial for trial in trials if not trial.measurement.failure]
     yield from _some("passed over", batch.passed_over)
-    yield from _some("counted once", [f"{name} holds runs that were read already" for name in batch.repeated])
+    yield from _some(
+        "counted once", [f"{source.name} holds runs that were read already" for source in batch.repeated]
+    )
     yield from _some("warning", _warnings(good))
     yield from _some("warning", [line for trial in trials for line in _overruled(trial)])
     yield from _some("failed", [f"{trial.source.name}: {trial.measurement.failure}" for trial in failed])

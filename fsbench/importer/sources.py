@@ -5,8 +5,9 @@ import io
 import os
 import re
 import sys
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from fsbench.errors import BadInput
@@ -29,8 +30,13 @@ class Source:
     # Absolute, with links left as they are, for the pattern.
     path: Path
     named: bool
+    # The same command's stderr, where that was saved apart.
+    stderr: "Source | None" = None
 
     def read(self) -> str:
+        return f"{self._read_text()}\n{self.stderr.read()}" if self.stderr else self._read_text()
+
+    def _read_text(self) -> str:
         try:
             data = sys.stdin.buffer.read(MAX_FILE_BYTES + 1) if self.name == STDIN else self._read_file()
         except OSError as error:
@@ -59,7 +65,22 @@ class Source:
         )
 
 
-def find_sources(names: Sequence[str]) -> Iterator[Source]:
+def find_sources(names: Sequence[str]) -> list[Source]:
+    """`NAME.err` is read as a part of `NAME.out`, or of the only other `NAME.*`."""
+    sources = {source.path: source for source in _expand(names)}
+    namesakes = defaultdict(list)
+    for path in sources:
+        namesakes[path.parent, path.stem].append(path)
+    for paths in namesakes.values():
+        errors = [path for path in paths if path.suffix in (".err", ".stderr")]
+        others = [path for path in paths if path not in errors]
+        outputs = [path for path in others if path.suffix in (".out", ".stdout")] or others
+        if len(errors) == len(outputs) == 1:
+            sources[outputs[0]] = replace(sources[outputs[0]], stderr=sources.pop(errors[0]))
+    return list(sources.values())
+
+
+def _expand(names: Sequence[str]) -> Iterator[Source]:
     for name in names:
         if name != STDIN and Path(name).is_dir():
             yield from _walk(name)

@@ -38,7 +38,7 @@ class Batch:
     # Why each file of a folder was not imported.
     passed_over: list[str] = field(default_factory=list)
     # Files whose runs had been read already.
-    repeated: list[str] = field(default_factory=list)
+    repeated: list[Source] = field(default_factory=list)
 
 
 def read_batch(
@@ -65,7 +65,7 @@ def read_batch(
             _pass_over(batch, source, error)
             continue
         if all(trial.trial_id in trials for trial in found):
-            batch.repeated.append(source.name)
+            batch.repeated.append(source)
         for trial in found:
             trials.setdefault(trial.trial_id, trial)
 

@@ -121,6 +121,13 @@ def test_several_tools_in_one_log_from_stdin_with_time_series():
     assert values(intervals, "time_s", "ops_per_s") == [("1", "86"), ("2", "90")]
 
 
+def test_stderr_that_was_saved_apart_belongs_to_its_run(save):
+    stdout, command, rest = recorded("ycsb-f-intended.txt").partition("Command line")
+    save("f.out", stdout)
+    save("f.err", command + rest)
+    assert values(imported("."), "source", "status", "threads") == [("f.out", "ok", "2")]
+
+
 def test_clones_apart(save):
     save("servers.txt", recorded("fio-servers.txt"))
     assert values(imported("servers.txt"), "job", "ops", "threads") == [("", "802", "4")]

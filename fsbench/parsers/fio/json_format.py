@@ -146,8 +146,10 @@ def _read_job(entry: Json, shared: Json) -> Job:
         if positive(block.get("iops")) or positive(block.get("bw")):
             job.operations[name] = _read_direction(name, block)
     sync = entry.get("sync", {})
-    # `total_ios` leaves out fdatasync calls.
-    if count := positive(sync.get("lat_ns", {}).get("N") or sync.get("total_ios")):
+    timed = sync.get("lat_ns", {})
+    # `total_ios` leaves out fdatasync calls, and `N` is newer than the rest of the block.
+    count = positive(timed.get("N") or sync.get("total_ios"))
+    if count or positive(timed.get("mean")):
         job.operations["sync"] = _with_latencies(Figures("sync", ops=count), sync)
     if "steadystate" in entry:
         job.steady = bool(entry["steadystate"].get("attained"))

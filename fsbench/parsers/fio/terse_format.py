@@ -10,7 +10,9 @@ from fsbench.parsers.fio.report import CUT_OFF, DIRECTIONS, MIXED, Job, Operatio
 from fsbench.parsers.measurement import Figures
 
 _LINE = re.compile(
-    r'^[ \t"]*+(?:(?P<version>[345]);fio[- ][^;\n]{1,80};|2;(?=[^\n]{1,600}%=))(?P<fields>.*)', re.MULTILINE
+    r'^[ \t"]*+(?:(?P<version>[345]);(?:fio[- ]|\d\.\d+\.)[^;\n]{1,80};'
+    r"|2;(?=[^\n]{1,600}%=))(?P<fields>.*)",
+    re.MULTILINE,
 )
 # Positions within the fields of one direction.
 _KIB_PER_S, _IOPS, _RUNTIME_MS, _LAT_MAX, _LAT_MEAN = 1, 2, 3, 33, 34
