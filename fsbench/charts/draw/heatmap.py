@@ -1,6 +1,7 @@
 """Ratios as a grid of coloured cells."""
 
 from bisect import bisect
+from itertools import pairwise
 from math import isnan
 
 from matplotlib.artist import Artist
@@ -52,5 +53,5 @@ def draw_heatmap(chart: Chart) -> Figure:
 
 def _key(shades: tuple[str, ...]) -> list[tuple[Artist, str]]:
     edges = [f"{edge:.3g}" if edge > 1 else f"{edge:.2g}" for edge in _EDGES]
-    names = [f"< {edges[0]}", *map("–".join, zip(edges, edges[1:], strict=False)), f"> {edges[-1]}"]
+    names = [f"< {edges[0]}", *map("–".join, pairwise(edges)), f"> {edges[-1]}"]
     return [(Patch(facecolor=shade), name) for shade, name in zip(shades, names, strict=True)]

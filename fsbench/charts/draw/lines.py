@@ -15,8 +15,8 @@ from fsbench.charts.draw.scales import NamedTicks, Span, apply_dates
 from fsbench.charts.draw.text import ALARM, INK, MUTED, RULE, SMALL, printable, width
 from fsbench.charts.model import Chart, Point, Series, Style
 
-_PANEL_SIZES = {1: (6.5, 3.5), 2: (3.7, 2.7)}
-_SMALL_PANEL = (2.8, 2.1)
+_PANEL_SIZES = {1: (6.3, 3.5), 2: (2.85, 2.4)}
+_SMALL_PANEL = (2.5, 2.0)
 _FAILED: dict[str, Any] = {"marker": "x", "color": ALARM, "markersize": 7, "mew": 1.8, "linestyle": ""}
 
 
@@ -27,7 +27,7 @@ def draw_lines(chart: Chart) -> Figure:
     tick_width = max(span.label_width() for span in spans)
     numbers = all(label.replace(".", "").isdigit() for label in chart.x.ticks.values())
     named = NamedTicks.fit(chart.x, panel_width, ordered=numbers) if chart.x.ticks else None
-    tick_depth = named.depth() if named else 0.28 if chart.x.dates else 0.14
+    tick_depth = named.depth() if named else 0.26 if chart.x.dates else 0.14
     grid = Grid(
         columns,
         panel_width,
@@ -136,10 +136,7 @@ def _mark_failures(axes: Axes, all_series: Sequence[Series]) -> None:
     """At the foot of the panel, a cross beside the marker of each series that lost trials there."""
     stacked: dict[float, int] = {}
     for series in all_series:
-        for point in series.points:
-            if not point.failed:
-                continue
-            across = 0.04 if isnan(point.x) else axes.transLimits.transform(_scaled(axes, point.x))[0]
+        for across in {_across(axes, point.x) for point in series.points if point.failed}:
             level = stacked[across] = stacked.get(across, -1) + 1
             own = _line(series.style) | {"markersize": 4.5}
             for shift, looks in ((-4, _FAILED), (5, own)):
@@ -147,8 +144,11 @@ def _mark_failures(axes: Axes, all_series: Sequence[Series]) -> None:
                 axes.add_line(Line2D([across], [0], transform=where, zorder=4, **looks))
 
 
-def _scaled(axes: Axes, x: float) -> Any:
-    return axes.transScale.transform((x, axes.get_ylim()[1]))
+def _across(axes: Axes, x: float) -> float:
+    """As a share of the panel's width. A failure that has no place goes in the corner."""
+    if isnan(x):
+        return 0.04
+    return float((axes.transScale + axes.transLimits).transform((x, axes.get_ylim()[1]))[0])
 
 
 def _write_notes(axes: Axes, all_series: Sequence[Series]) -> None:

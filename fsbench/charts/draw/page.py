@@ -23,6 +23,8 @@ DPI = 150
 _EDGE = 0.2
 _GAP = 0.1
 _NARROWEST = 7.2
+# What a legend's entry takes beside its label.
+_HANDLE = 0.68
 
 
 class ChartFigure(Figure):
@@ -51,7 +53,7 @@ def column_count(chart: Chart, most: int) -> int:
     panels = len(chart.panels)
     if chart.columns or panels <= min(most, 3):
         return chart.columns or panels
-    return 2 if panels == 4 else min(most, 3 if panels in (5, 6, 9) else 4)
+    return min(most, 2 if panels == 4 else 3 if panels in (5, 6, 9) else 4)
 
 
 def lay_out(chart: Chart, grid: Grid, key: Sequence[tuple[Artist, str]] = ()) -> tuple[Figure, list[Axes]]:
@@ -115,11 +117,15 @@ def write_beside(axes: Axes, distance: float, y: float, text: str, **looks: Any)
     axes.text(x, y, text, transform=axes.get_yaxis_transform(), va="center", **looks)
 
 
+def _legend_columns(labels: Sequence[str], room: float, share: int) -> tuple[int, list[str]]:
+    wrapped = [wrap(label, room / share - _HANDLE, NORMAL) for label in labels]
+    widths = [width(label, NORMAL) + _HANDLE for label in wrapped]
+    return len(labels) if sum(widths) <= room else max(int(room / max(widths)), 1), wrapped
+
+
 def _legend(figure: Figure, key: Sequence[tuple[Artist, str]], room: float) -> Legend:
-    handle = 0.68
-    labels = [wrap(label, room / 2 - handle, NORMAL) for _, label in key]
-    widths = [width(label, NORMAL) + handle for label in labels]
-    columns = len(key) if sum(widths) <= room else max(int(room / max(widths)), 1)
+    layouts = [_legend_columns([label for _, label in key], room, share) for share in (1, 2)]
+    columns, labels = min(layouts, key=lambda fit: sum(height(text, NORMAL) for text in fit[1]) / fit[0])
     # The labels go in afterwards, since matplotlib drops one that starts with an underscore.
     legend = figure.legend(
         [artist for artist, _ in key],

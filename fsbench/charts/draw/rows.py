@@ -18,6 +18,8 @@ from fsbench.charts.model import Chart, Panel, Point, Style
 _LABEL_ROOM = 3.0
 _NOTE_ROOM = 2.6
 _INDENT = 0.14
+_PANEL_WIDTH = 2.2
+_WIDEST = 11.5
 
 
 @dataclass(frozen=True)
@@ -51,20 +53,18 @@ class RowLabels:
 
 def draw_rows(chart: Chart) -> Figure:
     points = [point for series in chart.series for point in series.points]
-    notes = {point.note: wrap(point.note, _NOTE_ROOM, SMALL) for point in points}
+    note_room = _NOTE_ROOM if chart.form == "forest" or len(chart.panels) == 1 else _NOTE_ROOM / 2
+    notes = {point.note: wrap(point.note, note_room, SMALL) for point in points}
+    note_width = max(width(note, SMALL) for note in notes.values())
     least = [0.3 if len(chart.rows) <= 12 else 0.24] * len(chart.rows)
     for point in points:
         least[int(point.x)] = max(least[int(point.x)], height(notes[point.note], SMALL) + 0.06)
     labels = RowLabels.fit(chart, least)
-    columns = column_count(chart, most=3 if labels.width < 2 else 2)
-    grid = Grid(
-        columns,
-        3.6 if columns == 1 else 2.5,
-        sum(labels.heights),
-        lead=labels.width,
-        right=max(width(note, SMALL) for note in notes.values()) + (0.3 if columns > 1 else 0.1),
-        below=0.5,
-    )
+    fitting = int((_WIDEST - labels.width) / (_PANEL_WIDTH + note_width + 0.4))
+    columns = column_count(chart, most=min(max(fitting, 1), 3))
+    right = note_width + (0.4 if columns > 1 else 0.1)
+    panel_width = _PANEL_WIDTH if columns > 1 else 3
+    grid = Grid(columns, panel_width, sum(labels.heights), lead=labels.width, right=right, below=0.5)
     figure, panels = lay_out(chart, grid)
     for number, (axes, panel) in enumerate(zip(panels, chart.panels, strict=True)):
         labels.apply(axes, write=number % columns == 0)

@@ -50,7 +50,7 @@ class Span:
 
     def _locator(self) -> Locator:
         if not self.log:
-            return MaxNLocator(5, steps=[1, 2, 2.5, 5, 10])
+            return MaxNLocator(6, steps=[1, 2, 2.5, 5, 10], min_n_ticks=3)
         decades = log10(self.high / self.low)
         return LogLocator(subs=(1, 2, 5) if decades < 2.2 else (1,), numticks=9)
 

@@ -16,7 +16,7 @@ from fsbench.results.groups import group_ids
 
 _MOST_PANELS = 6
 # Thread counts share a panel while that takes no more bars than this.
-_FEW_BARS = 16
+_FEW_BARS = 30
 _MOST_BARS = 60
 _MOST_DOTS = 50
 

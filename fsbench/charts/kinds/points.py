@@ -41,7 +41,8 @@ def setting_scale(rows: pd.DataFrame, column: str) -> Scale:
     names = [value_of(column, value) for value in values]
     if column != "threads" or rows[column].isna().any():
         return Scale(axis_name(column), ticks=dict(enumerate(names)))
-    logarithmic = len(values) > 2 and values[0] > 0 and _evenness(list(map(log, values))) > _evenness(values)
+    spaced = len(values) > 2 and values[0] > 0
+    logarithmic = spaced and _evenness(list(map(log, values))) > 1.4 * _evenness(values)
     return Scale(axis_name(column), logarithmic, dict(zip(values, names, strict=True)))
 
 

@@ -19,6 +19,7 @@ from fsbench.charts.sheets import APART, Draft, Record, Sheet, pages, parts, tic
 from fsbench.results.groups import group_ids
 
 MOST_ROWS = 40
+_MOST_HEATMAP_ROWS = 60
 _MOST_COLUMNS = 24
 _VERDICT_SIGNS = {"better": "▲", "worse": "▼", "same": "=", "inconclusive": "?"}
 
@@ -54,7 +55,7 @@ def heatmap(data: Dataset, request: Request, metric: str) -> Iterator[Draft]:
         x = request.x or _widest_column(data, rows, splits)
         down = _work_columns(data, [*splits, x])
         for part, some in pages(rows, group_ids(rows, [x]), _MOST_COLUMNS):
-            for number, page in pages(some, group_ids(some, down), MOST_ROWS):
+            for number, page in pages(some, group_ids(some, down), _MOST_HEATMAP_ROWS):
                 sheet = Sheet(page, splits, [], number)
                 name = sheet.name() + [f"part {part}"] * bool(part)
                 yield Draft("heatmap", name, 1, partial(_heatmap, data, sheet, x, down, metric))
@@ -73,11 +74,15 @@ def _work_columns(data: Dataset, placed: list[str]) -> list[str]:
 
 
 def _widest_column(data: Dataset, rows: pd.DataFrame, placed: list[str]) -> str:
-    """Variants if there are several, or else the setting that fills a grid best."""
-    if rows[data.subject].nunique() > 2:
-        return data.subject
-    free = _work_columns(data, [*placed, *APART])
-    return min(free, key=lambda x: (group_ids(rows, [c for c in data.keys if c != x]).max(), x != "threads"))
+    """A setting if that leaves few enough rows, since variants have long names; or else what leaves fewest."""
+    columns = _work_columns(data, placed)
+    varying = [column for column in columns if rows[column].nunique() > 1] or [data.subject]
+
+    def drawbacks(x: str) -> tuple[int, bool, int, bool]:
+        height = int(group_ids(rows, [column for column in columns if column != x]).max())
+        return height // _MOST_HEATMAP_ROWS, x == data.subject, height, x != "threads"
+
+    return min(varying, key=drawbacks)
 
 
 def _forest(data: Dataset, sheet: Sheet, hue: str, work: list[str], metric: str) -> Chart:
@@ -128,7 +133,7 @@ def _heatmap(data: Dataset, sheet: Sheet, x: str, down: list[str], metric: str) 
 
 
 def _worth_naming(rows: pd.DataFrame) -> list[str]:
-    return ["workload"] + [column for column in ("threads", "phase") if rows[column].nunique() > 1]
+    return [column for column in ("workload", "threads", "phase") if rows[column].nunique() > 1]
 
 
 def _frame(form: str, data: Dataset, sheet: Sheet, metric: str, panels: list[Panel], *said: str) -> Chart:

@@ -9,7 +9,7 @@ from fsbench.analysis.cells import setting_name
 from fsbench.charts import captions
 from fsbench.charts.dataset import Dataset
 from fsbench.charts.kinds import points
-from fsbench.charts.measures import PERCENTILES, measure_name
+from fsbench.charts.measures import PERCENTILES, measure_name, unit_for
 from fsbench.charts.model import Chart, Scale, Series, Style
 from fsbench.charts.request import Request
 from fsbench.charts.sheets import Draft, Record, Sheet, arrange, hue_of, values_in_order, works
@@ -117,7 +117,7 @@ def _tradeoff(data: Dataset, sheet: Sheet, hue: str, x: str, throughput: str, la
 
 def _percentiles(data: Dataset, sheet: Sheet, hue: str, metrics: list[str]) -> Chart:
     rows = pd.concat([data.figures(name, sheet.rows).assign(step=step) for step, name in enumerate(metrics)])
-    unit = points.unit_of(metrics[0], rows[rows["step"] == 0])
+    unit = unit_for(metrics[0], rows["mean"].median())
 
     def fill(label: str, style: Style, records: list[Record]) -> Series:
         # One cross for a cell's failures is enough.
@@ -127,5 +127,5 @@ def _percentiles(data: Dataset, sheet: Sheet, hue: str, metrics: list[str]) -> C
     panels = Sheet(rows, sheet.splits, sheet.facets).panels(data, hue, fill)
     x = Scale("Percentile", ticks={step: PERCENTILES[name] for step, name in enumerate(metrics)})
     y = Scale(f"Latency ({unit.name})", log=bool(rows["mean"].min() > 0))
-    said = "Each trial has its own percentiles.", captions.method(rows), captions.direction(metrics[0])
+    said = "Percentiles are taken within each trial.", captions.method(rows), captions.direction(metrics[0])
     return points.line_chart(data, sheet, panels, "Latency percentiles", said, x, y)
