@@ -68,6 +68,13 @@ def test_servers_whose_processes_share_an_id_all_count():
     assert row(measurement).ops == 802
 
 
+def test_threads_are_counted_where_an_old_version_states_no_options():
+    job = {"jobname": "a", "read": {"bw": 400, "iops": 100, "runtime": 1000}}
+    quicker = {"jobname": "a", "read": {"bw": 800, "iops": 200, "runtime": 500}}
+    measurement = parse_fio(json.dumps({"fio version": "fio-2.1.4", "jobs": [job, quicker]}))
+    assert (measurement.stated["threads"], row(measurement).ops_per_s) == ("2", 200)
+
+
 def test_json_that_a_script_rewrote_reads_the_same():
     text = recorded("fio.json")
     rewritten = json.dumps([json.loads(text)], sort_keys=True)

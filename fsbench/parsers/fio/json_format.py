@@ -103,7 +103,9 @@ def _read_report(document: Json) -> tuple[Report, _Clock | None]:
     report = Report([_read_job(entry, shared) for entry in entries])
     if not entries:
         report.fault = "fio printed no results"
-    if "client_stats" in document:
+    if not any(job.options for job in report.jobs):
+        count_clones(report.jobs)
+    elif "client_stats" in document:
         _count_servers(report.jobs, entries)
     printed = positive(document.get("timestamp_ms"), 1e-3) or positive(document.get("timestamp"))
     if not printed:
