@@ -4,12 +4,14 @@ The nights go to the code that `compare` calls once it has matched the cells. Ea
 """
 
 import zlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from math import log
+from pathlib import Path
 
 import click
 import numpy as np
 
+from benchmarks.noise import Noise, drift, normal, outliers, recorded, two_modes
 from fsbench.analysis.gate.judge import Judgement
 from fsbench.analysis.gate.noise import ASSUMED_RUN_SPREAD
 from fsbench.analysis.gate.panel import Panel, judge_panel
@@ -29,9 +31,9 @@ class Lab:
     night_spread: float = 0.05
     work_spread: float = 0.0  # shared by the cells of one work in one night
     cell_spread: float = 0.02
-    trial_spread: float = 0.06
+    shape: Noise = field(default=normal, repr=False)  # of the trials, in the order in which they run
+    trial_scale: float = 1.0
     unequal: float = 1.0  # each cell's own spreads are multiplied by 1/this to this
-    stalls: float = 0.0  # the share of trials that run at half speed
 
     @property
     def cells(self) -> int:
@@ -46,15 +48,20 @@ class Lab:
         nights, cells = self.history + 1, len(self.is_raw)
         cell_scale, trial_scale = self.unequal ** random.uniform(-1, 1, (2, cells, 1))
         by_work = random.normal(0, self.work_spread, (nights, self.works, 1))
-        shape = (nights, cells, self.trials)
         return np.asarray(
             random.uniform(6, 10, (cells, 1))
             + random.normal(0, self.night_spread, (nights, 1, 1))
             + by_work[:, np.arange(cells) % self.works]
             + random.normal(0, self.cell_spread, (nights, cells, 1)) * cell_scale
-            + random.normal(0, self.trial_spread, shape) * trial_scale
-            + log(0.5) * (random.random(shape) < self.stalls)
+            + self._trial_noise(random) * self.trial_scale * trial_scale
         )
+
+    def _trial_noise(self, random: np.random.Generator) -> Floats:
+        """Work after work, block after block, and the variants of a block in random order."""
+        nights, variants = self.history + 1, self.filesystems + self.raw
+        in_time = np.log([self.shape(random, self.works * self.trials * variants) for _ in range(nights)])
+        blocks = random.permuted(in_time.reshape(nights, self.works, self.trials, variants), axis=3)
+        return blocks.transpose(0, 3, 1, 2).reshape(nights, -1, self.trials)
 
     def judge(self, nights: Floats) -> Judgement:
         night, cell, _ = np.indices(nights.shape).reshape(3, -1)
@@ -121,11 +128,14 @@ LABS = {
     **{f"History of {runs}": replace(STANDARD, history=runs) for runs in (5, 3, 2, 1)},
     "Unequal cells": replace(STANDARD, unequal=3),
     **{f"Unequal cells, history of {runs}": Lab(unequal=3, history=runs) for runs in (3, 1)},
-    "Stalls": replace(STANDARD, stalls=0.03),
-    "Stalls, history of 1": replace(STANDARD, stalls=0.03, history=1),
-    "Drift": replace(STANDARD, work_spread=0.05),
-    "Twice the noise": Lab(night_spread=0.1, cell_spread=0.04, trial_spread=0.12),
-    "Twice the noise, history of 1": Lab(night_spread=0.1, cell_spread=0.04, trial_spread=0.12, history=1),
+    "Outliers": Lab(shape=outliers),
+    "Outliers, history of 1": Lab(shape=outliers, history=1),
+    "Two modes": Lab(shape=two_modes),
+    "Two modes, history of 1": Lab(shape=two_modes, history=1),
+    "Noise shared by a work": Lab(work_spread=0.05),
+    "Drift, 8 cells": Lab(filesystems=2, works=4, shape=drift),
+    "Twice the noise": Lab(night_spread=0.1, cell_spread=0.04, trial_scale=2),
+    "Twice the noise, history of 1": Lab(night_spread=0.1, cell_spread=0.04, trial_scale=2, history=1),
     "One trial a cell": replace(STANDARD, trials=1),
     "8 cells": Lab(filesystems=2, works=4),
     "8 unequal cells": Lab(filesystems=2, works=4, unequal=3),
@@ -135,7 +145,7 @@ LABS = {
     "1 cell, history of 1": Lab(filesystems=1, works=1, history=1),
     "With raw": replace(STANDARD, raw=True),
     "With raw, history of 1": replace(STANDARD, raw=True, history=1),
-    "With raw, unequal cells, drift": Lab(raw=True, unequal=3, work_spread=0.05),
+    "With raw, unequal cells, shared noise": Lab(raw=True, unequal=3, work_spread=0.05),
     "With raw, 2 cells": Lab(filesystems=2, works=1, raw=True),
 }
 
@@ -143,10 +153,19 @@ LABS = {
 @click.command(help=__doc__)
 @click.option("--draws", default=2000, show_default=True, help="Nights judged for each figure.")
 @click.option("--only", default="", metavar="TEXT", help="Only the rows whose name holds this text.")
-def main(draws: int, only: str) -> None:
+@click.option("--trace", type=click.Path(exists=True, path_type=Path), help="Identical trials' ops_per_s.")
+def main(draws: int, only: str, trace: Path | None) -> None:
+    labs = dict(LABS)
+    if trace:
+        replayed = Lab(shape=recorded(trace))
+        labs["Recorded noise"] = replayed
+        labs["Recorded noise, with raw"] = replace(replayed, raw=True)
+        labs["Recorded noise, history of 3"] = replace(replayed, history=3)
+        labs["Recorded noise, history of 1"] = replace(replayed, history=1)
+        labs["Recorded noise, 8 cells, history of 1"] = replace(replayed, filesystems=2, works=4, history=1)
     headings = ["Set-up", *CHANGES, "All and raw −30%", "Stated limit", "Caught at that limit"]
     click.echo(f"| {' | '.join(headings)} |\n{'|---' * len(headings)}|")
-    for name, lab in LABS.items():
+    for name, lab in labs.items():
         if only in name:
             shares = [f"{red_share(lab, change, draws):.1%}" for change in CHANGES.values()]
             machine = f"{red_share(lab, MACHINE_SLOWER, draws):.1%}" if lab.raw else ""

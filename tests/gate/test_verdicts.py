@@ -3,6 +3,7 @@ import shutil
 import numpy as np
 import pytest
 
+from benchmarks.noise import outliers
 from benchmarks.simulate_gate import Change, Lab
 from fsbench.analysis.gate.comparison import compare
 from fsbench.errors import BadInput
@@ -218,7 +219,7 @@ def test_phases_and_jobs_are_judged_apart_and_operations_not_at_all(tmp_path):
 
 
 def test_the_simulation_judges_as_compare_does(tmp_path):
-    lab = Lab(filesystems=3, works=4, raw=True, unequal=2, stalls=0.03)
+    lab = Lab(filesystems=3, works=4, raw=True, unequal=2, shape=outliers)
     nights = lab.draw(np.random.default_rng(1))
     Change(0.6, 0.25).plant(lab, nights)
     kinds = ["a", "b", "c", "raw"]

@@ -63,6 +63,9 @@ def notes(comparison: Comparison) -> Iterator[str]:
         yield "The new run was also among the baselines, and was left out of them."
     for machine in comparison.machines:
         yield _shift(machine, _subject(comparison, machine))
+    table = comparison.table
+    if (np.abs(np.log(table["ratio"] * table["before"] / table["after"])) > 0.02).any():
+        yield "A ratio leaves out the shift that is the machine's, so it can differ from new over history."
     yield from _sensitivity(comparison)
     if len(runs.history) < ENOUGH_RUNS and comparison.machines:
         spread = comparison.assumed_spread
@@ -71,9 +74,9 @@ def notes(comparison: Comparison) -> Iterator[str]:
             f"vary by {spread:.1%}, and each cell by a further {ASSUMED_CELL_SHARE * spread:.1%} "
             "(--run-spread)."
         )
-    if (comparison.table["state"] == State.MISSING).any():
+    if (table["state"] == State.MISSING).any():
         yield "If a missing cell was removed or given other work on purpose, start a new history."
-    flags = sorted({flag for flags in comparison.table["flags"].unique() for flag in flags.split()})
+    flags = sorted({flag for flags in table["flags"].unique() for flag in flags.split()})
     yield from (f"{flag}: {FLAG_ADVICE[flag]}." for flag in flags if flag in FLAG_ADVICE)
     if not comparison.has_records:
         yield "Kernel, tools and hardware were not compared: that takes run folders, with their run.json."

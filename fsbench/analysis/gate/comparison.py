@@ -16,7 +16,7 @@ from fsbench.errors import BadInput, ExitStatus
 from fsbench.results.columns import DEFAULT_METRICS, DEFAULT_THRESHOLD, METRICS
 from fsbench.results.reader import load_results
 from fsbench.results.record import load_records
-from fsbench.results.typed import FIGURES
+from fsbench.results.tables import FIGURES
 
 
 @dataclass(frozen=True)
@@ -79,6 +79,7 @@ def compare(
     by_run: dict[str, list[Record]] = {name: [] for name in runs.history}
     for record in load_records(baselines):
         by_run.get(str(record.get("run_id")), []).append(record)
+    old_records = [record for records in by_run.values() for record in records]
     new_records = load_records([new])
     renamed = {
         old.columns.get("target", ""): lineage.cell.columns.get("target", "")
@@ -88,7 +89,7 @@ def compare(
     }
     differences = changed_settings(runs.lineages)
     differences += changed_surroundings(list(by_run.values()), new_records, renamed)
-    has_records = bool(new_records) and any(by_run.values())
+    has_records = all(any(record.get("hosts") for record in side) for side in (old_records, new_records))
     return Comparison(runs, table, machines, differences, has_records, threshold, assumed_spread, must_detect)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from fsbench.analysis.gate.averages import Averages
-from fsbench.analysis.gate.noise import Noise, Spread, learn_noise
+from fsbench.analysis.gate.noise import Noise, Spread, assumption_weight, learn_noise
 from fsbench.analysis.gate.shift import cells_moving_with_run, expectations, usual_spread
 from fsbench.results.groups import Bools, Floats, Ints
 
@@ -14,6 +14,9 @@ from fsbench.results.groups import Bools, Floats, Ints
 POWER = 0.9
 _INTERVAL_TAIL = 0.025
 _CONTROL_RISK = 0.005
+# Cells this many standard errors out have changed, and say nothing about noise.
+_CHANGED = 4.5
+_FEWEST_FOR_SCATTER = 8
 
 
 @dataclass(frozen=True)
@@ -83,10 +86,12 @@ def judge(averages: Averages, control: Bools, control_of: Ints, rules: Rules) ->
     machine = expected[int(np.argmin(np.abs(excess)))]
 
     # Against what the machine is expected to do: all that can be said of a cell that moved with the run.
-    overall = _across_runs(measured - machine.shift, noise, machine.spread)
+    scatter = _scatter(measured - shift, noise, subject)
+    # A short history rests on an assumption, which widely scattered cells refute.
+    doubt = scatter if assumption_weight(len(noise.departures)) else 1
+    overall = _across_runs(measured - machine.shift, doubt * noise.change_variance, noise.df, machine.spread)
     # Against the run's other cells: far sharper, as it leaves out what they share.
-    own_variance = noise.change_variance * _scatter(measured - shift, noise, subject)
-    apart = _Estimate(measured - shift, own_variance + shift_variance, noise.df)
+    apart = _Estimate(measured - shift, scatter * noise.change_variance + shift_variance, noise.df)
     if is_real:
         # The test of the whole run has paid for the number of cells.
         risk = np.where(overall.change * excess[0] > 0, _INTERVAL_TAIL, rules.cell_risk)
@@ -103,7 +108,7 @@ def judge(averages: Averages, control: Bools, control_of: Ints, rules: Rules) ->
     estimate = _Estimate(measured - measured[control_of], paired_variance, estimate.df).where(
         shared, estimate
     )
-    estimate = _across_runs(measured, noise, between_runs).where(control, estimate)
+    estimate = _across_runs(measured, noise.change_variance, noise.df, between_runs).where(control, estimate)
     sure = subject & estimate.exceeds(risk)
 
     past_threshold = overall.limit(1 - POWER) - rules.worse_beyond
@@ -133,21 +138,23 @@ def judge(averages: Averages, control: Bools, control_of: Ints, rules: Rules) ->
     )
 
 
-def _across_runs(change: Floats, noise: Noise, spread: Spread) -> _Estimate:
-    variance = noise.change_variance + spread.variance
-    df = variance**2 / (noise.change_variance**2 / noise.df + spread.variance**2 / spread.df)
+def _across_runs(change: Floats, own_variance: Floats, own_df: Floats, spread: Spread) -> _Estimate:
+    variance = own_variance + spread.variance
+    df = variance**2 / (own_variance**2 / own_df + spread.variance**2 / spread.df)
     return _Estimate(change, variance, df)
 
 
 def _scatter(apart: Floats, noise: Noise, subject: Bools) -> float:
     """How many times more the cells vary in this run than the history says, where that is beyond chance."""
     distances = np.abs(apart / np.sqrt(noise.change_variance))[subject]
-    # Cells further out have changed; they say nothing about noise.
-    distances = distances[distances < 4.5]
-    if len(distances) < 8:
-        return 1
-    ratio = float(np.median(distances) / special.ndtri(0.75))
-    return ratio**2 if ratio > 1 + 3 / np.sqrt(len(distances)) else 1
+    ratio = 1.0
+    for _ in range(3):
+        near = distances[distances < _CHANGED * ratio]
+        found = float(np.median(near) / special.ndtri(0.75)) if len(near) >= _FEWEST_FOR_SCATTER else 0
+        if found <= 1 + 3 / np.sqrt(max(len(near), 1)):
+            break
+        ratio = found
+    return ratio**2
 
 
 def _t(df: Floats | float, risk: Floats | float) -> Floats:

@@ -60,10 +60,13 @@ def trace_cells(history: Sequence[Sequence[Cell]], new: Sequence[Cell]) -> list[
     """The new run's cells, then those that only the history has. No two cells of one run share a lineage."""
     lineages = {cell: Lineage(cell, True) for cell in new}
     for run in reversed(range(len(history))):
-        matches = _match(history[run], list(lineages))
+        if run == len(history) - 1 or history[run] != history[run + 1]:
+            matches = _match(history[run], list(lineages))
         for cell in history[run]:
             known = matches.get(cell, cell)
-            lineages.setdefault(known, Lineage(cell, False)).earlier[run] = cell
+            if known not in lineages:
+                lineages[known] = Lineage(cell, False)
+            lineages[known].earlier[run] = cell
     return _follow_changed_options(list(lineages.values()))
 
 
