@@ -99,6 +99,10 @@ def test_failed_operations_and_a_short_count_fail_the_trial(tmp_path):
     assert shares(by_operation(bench.run())) == {"read": 1}
     sound = Output({file.name: file.read_text() for file in bench.out.iterdir()}, 1)
     assert "stopped early, after 500 operations" in ycsb(operationcount=600).parse("run", sound).failure
+    crashed = Output(
+        {**sound.files, "run.err": 'Exception in thread "Thread-2" java.lang.OutOfMemoryError'}, 1
+    )
+    assert "OutOfMemoryError" in bench.driver.parse("run", crashed).failure
 
     def empty():
         with bench.connect() as client:

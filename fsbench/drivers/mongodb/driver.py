@@ -91,11 +91,12 @@ class MongoDriver(Driver[MongoSettings]):
 
     def dry_run(self) -> Shell:
         # A real start: mongod checks many values, and the kernel's version, no earlier.
+        start, stop = command(*self._start("server:start")), command(*toolbox.call("server:stop"))
         return script(
-            Shell("export FSBENCH_OUT=$PWD"),
-            Shell(
-                f"{command(*self._start('server:start'))} && {command(*toolbox.call('server:stop'))} || exit"
-            ),
+            # Data files remember options such as directoryperdb, so each try needs a folder of its own.
+            Shell('FSBENCH_OUT=$(mktemp --directory --tmpdir="$PWD") && cd "$FSBENCH_OUT" || exit'),
+            Shell("""export FSBENCH_OUT; trap 'rm --recursive "$FSBENCH_OUT"' EXIT"""),
+            Shell(f"{start} && {stop} || exit"),
         )
 
     def phase_steps(

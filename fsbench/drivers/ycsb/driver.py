@@ -1,5 +1,6 @@
 """Runs YCSB's client, and judges its output, since its exit status says nothing."""
 
+import re
 from collections.abc import Hashable, Mapping, Sequence
 
 from fsbench.drivers.base import Output, Situation, Step
@@ -124,16 +125,17 @@ class Ycsb(MongoDriver):
 
     def parse_client(self, phase: str, output: Output) -> Measurement:
         intended = phase == "run" and self.is_rate_limited()
-        measurement = parse_ycsb(
-            output.files[f"{phase}.err"] + output.files[f"{phase}.out"], intended=intended
-        )
-        measurement.failure = measurement.failure or self._shortfall(phase, measurement)
+        errors = output.files[f"{phase}.err"]
+        measurement = parse_ycsb(errors + output.files[f"{phase}.out"], intended=intended)
+        measurement.failure = measurement.failure or self._shortfall(phase, measurement, errors)
         if not measurement.failure:
             add_overall_percentiles(measurement, output.files, intended)
         return measurement
 
-    def _shortfall(self, phase: str, measurement: Measurement) -> str:
+    def _shortfall(self, phase: str, measurement: Measurement, errors: str) -> str:
         """A thread that dies of an exception leaves a summary that looks sound."""
+        if crash := re.search(r"Exception in thread .{0,200}", errors):
+            return f"a thread of YCSB's died: {crash[0]}"
         [overall] = [figures for figures in measurement.figures if figures.operation == "all"]
         done, lasted = overall.ops or 0, overall.duration_s or 0
         operations = self._properties.loaded if phase == "load" else self._properties.operations

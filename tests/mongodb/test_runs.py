@@ -1,0 +1,75 @@
+"""configs/mongodb.yaml, cut down, through the command line on real filesystems."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.support.cli import fsbench, read_rows
+from tests.support.mongodb import bash, make_driver
+from tests.support.sshd import Sshd
+
+pytestmark = [pytest.mark.slow, pytest.mark.disks, pytest.mark.usefixtures("tools")]
+
+EXAMPLE = Path(__file__).parents[2] / "configs" / "mongodb.yaml"
+SMALL = {
+    "repeats": 1,
+    "threads": 2,
+    "workloads.update-heavy.duration": "1s",
+    "workloads.update-heavy.options.recordcount": 200,
+    "workloads.oltp.duration": "1s",
+    "workloads.oltp.options.documents": 2000,
+}
+
+
+def run(out, changes, status=0):
+    sets = [f"--set={key}={json.dumps(value)}" for key, value in (SMALL | changes).items()]
+    return fsbench("run", EXAMPLE, "--out", out, *sets, status=status)
+
+
+def test_both_drivers_on_ext4_and_xfs(tmp_path):
+    run(tmp_path, {"workloads.oltp.threads": [1, 2], "workloads.oltp.reuse": "dataset"})
+    rows = read_rows(tmp_path, operation="all")
+    phases = [("ycsb", "load", "2"), ("ycsb", "run", "2")]
+    phases += [("sysbench-mongodb", *each) for each in (("load", "2"), ("run", "1"), ("run", "2"))]
+    assert sorted((row["filesystem"], row["driver"], row["phase"], row["threads"]) for row in rows) == sorted(
+        (filesystem, *phase) for filesystem in ("ext4", "xfs") for phase in phases
+    )
+    for row in rows:
+        assert row["status"] == "ok"
+        assert int(row["wt_cache_bytes"]) == 256 * 2**20
+        for name in ("ops_per_s", "lat_p99_us", "client_cpu_s", "wt_written_bytes", "device_flushes"):
+            assert float(row[name]) > 0
+    shared = [row for row in rows if row["workload"] == "oltp"]
+    assert len({row["setup_id"] for row in shared}) == 2
+    assert {row["param_reuse"] for row in shared} == {"dataset"}
+
+    [host] = json.loads((tmp_path / "run.json").read_text())["hosts"]
+    assert host["tools"]["ycsb"] == "0.17.0"
+    assert host["tools"]["mongod"][0].isdigit()
+
+
+def test_both_drivers_through_sshd(tmp_path):
+    # Fills the shared cache from here, as a login lacks this environment's pip and Maven settings.
+    assert bash(make_driver("ycsb").provision()).returncode == 0
+    with Sshd(tmp_path / "sshd") as sshd:
+        target = sshd.target(disks=[{"type": "loop", "size": "2GiB"}])
+        run(tmp_path / "run", {"filesystems": ["xfs"], "targets": {"far": target}})
+    rows = read_rows(tmp_path / "run", operation="all", status="ok", target="far")
+    assert sorted((row["workload"], row["phase"]) for row in rows) == [
+        (workload, phase) for workload in ("oltp", "update-heavy") for phase in ("load", "run")
+    ]
+
+
+def test_a_full_disk_is_a_failed_trial_that_quotes_mongod(tmp_path):
+    changes = {
+        "filesystems": {"ext4": {"after_mount": "fallocate --length 940MiB filler"}},
+        "targets": {"here": {"provider": "local", "disks": [{"type": "loop", "size": "1GiB"}]}},
+        "exclude": [{"workload": "update-heavy"}],
+        "workloads.oltp.options.documents": 100_000,
+    }
+    run(tmp_path, changes, status=3)
+    [row] = read_rows(tmp_path)
+    assert (row["status"], row["ops_per_s"]) == ("failed", "")
+    assert "its log says" in row["message"]
+    assert "No space left on device" in row["message"]
