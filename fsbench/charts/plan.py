@@ -83,9 +83,9 @@ def _chosen(data: Dataset, request: Request) -> tuple[list[Draft], list[str]]:
             left_out.append(f"{kind} (too many variants)")
             continue
         panels = sum(draft.panels for draft in (*drafts, *own))
-        fits = len(drafts) + len(own) <= _CHART_BUDGET and panels <= _PANEL_BUDGET
         most = _MOST_HEATMAPS if kind == "heatmap" else _MOST_OF_A_KIND
-        kept = own if fits else own[:most] if kind in _MAIN_KINDS or not drafts else []
+        fits = len(drafts) + len(own) <= _CHART_BUDGET and panels <= _PANEL_BUDGET
+        kept = own[:most] if fits or kind in _MAIN_KINDS or not drafts else []
         if len(kept) < len(own):
             count = f"more than {_COUNTED}" if len(own) > _COUNTED else len(own)
             left_out.append(f"{kind} ({f'all but {len(kept)} of ' if kept else ''}{count})")

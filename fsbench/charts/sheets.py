@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fsbench.analysis.cells import distinguishing, variant_columns
-from fsbench.charts.captions import name_of, value_of
+from fsbench.analysis.cells import distinguishing, setting_name, variant_columns
+from fsbench.charts.captions import name_of, shared_settings, value_of
 from fsbench.charts.dataset import Dataset
 from fsbench.charts.model import Chart, Panel, Series, Style
 from fsbench.charts.request import Request
@@ -49,6 +49,15 @@ class Sheet:
     splits: list[str]
     facets: list[str]
     page: int = 0
+    # Settings that change in step with one that is shown.
+    riders: Sequence[str] = ()
+
+    def subtitle(self) -> str:
+        ranges = []
+        for column in self.riders:
+            first, *_, last = tick_names(self.rows, column)
+            ranges.append(f"{setting_name(column)}={first} to {last}")
+        return " · ".join(filter(None, [shared_settings(self.rows, self.splits), *ranges]))
 
     def name(self) -> list[str]:
         first = self.rows.iloc[0]
@@ -139,7 +148,7 @@ def arrange(
     data: Dataset, work: Sheet, request: Request, placed: Sequence[str], most: int = _MOST_PANELS
 ) -> Iterator[Sheet]:
     """`placed` are the columns that a panel shows. Any other that varies gets panels, or else charts."""
-    rest = _unplaced(data, work.rows, [*work.splits, *request.facets], placed)
+    rest, riders = _unplaced(data, work.rows, [*work.splits, *request.facets], placed)
     splits, facets = (rest, list(request.facets)) if request.facets else ([], rest)
     while not request.facets and len(facets) > 1 and group_ids(work.rows, facets).max() >= most:
         splits.append(facets.pop(0))
@@ -150,7 +159,8 @@ def arrange(
                 "choose some with --where, or use --kind forest or heatmap",
             )
         for number, page in pages(part, group_ids(part, facets), _MOST_FACETS if request.facets else most):
-            yield Sheet(page, [*work.splits, *splits], facets, number)
+            varying = [column for column in riders if page[column].nunique() > 1]
+            yield Sheet(page, [*work.splits, *splits], facets, number, varying)
 
 
 def _settings(data: Dataset, placed: Sequence[str]) -> list[str]:
@@ -162,22 +172,24 @@ def _settings(data: Dataset, placed: Sequence[str]) -> list[str]:
     return sorted(columns, key=lambda column: (column == "threads", column in variant))
 
 
-def _unplaced(data: Dataset, rows: pd.DataFrame, fixed: Sequence[str], placed: Sequence[str]) -> list[str]:
+def _unplaced(
+    data: Dataset, rows: pd.DataFrame, fixed: Sequence[str], placed: Sequence[str]
+) -> tuple[list[str], list[str]]:
+    """The columns that still tell rows apart, and those that only keep step with a placed one."""
     known = [*fixed, *(column for column in placed if column in APART)]
     steps = [group_ids(rows, [column]) for column in placed if column != "filesystem"]
-    candidates = [
-        column
-        for column in _settings(data, [*fixed, *placed])
-        if not _in_step(group_ids(rows, [column]), steps)
-    ]
+    settings = _settings(data, [*fixed, *placed])
+    riders = [column for column in settings if _in_step(group_ids(rows, [column]), steps)]
+    candidates = [column for column in settings if column not in riders]
     rest = [column for column in distinguishing(rows, [*known, *candidates]) if column not in known]
     shown = [*fixed, *placed, *rest]
-    return rest + [column for column in distinguishing(rows, [*shown, *data.keys]) if column not in shown]
+    rest += [column for column in distinguishing(rows, [*shown, *data.keys]) if column not in shown]
+    return rest, riders
 
 
 def _in_step(ids: Any, others: Sequence[Any]) -> bool:
     """Such as a size for each thread count, which is the same axis under another name."""
-    return ids.max() > 1 and any(np.array_equal(ids, other) for other in others)
+    return ids.any() and any(np.array_equal(ids, other) for other in others)
 
 
 def tick_names(rows: pd.DataFrame, column: str) -> list[str]:

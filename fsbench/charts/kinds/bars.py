@@ -1,6 +1,7 @@
 """A bar for each variant, with its interval and its single trials."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -31,7 +32,7 @@ def bars(data: Dataset, request: Request, metric: str) -> Iterator[Draft]:
         for sheet in arrange(data, work, request, [hue, x], _MOST_PANELS):
             most = max(_MOST_BARS // sheet.rows[hue].nunique(), 1) if x != hue else _MOST_BARS
             for number, rows in pages(sheet.rows, group_ids(sheet.rows, [x]), most):
-                page = Sheet(rows, sheet.splits, sheet.facets, sheet.page)
+                page = replace(sheet, rows=rows)
                 name = page.name() + [f"part {number}"] * bool(number)
                 yield Draft("bars", name, page.panel_count(), partial(_bars, data, page, hue, x, metric))
 
@@ -51,7 +52,7 @@ def _bars(data: Dataset, sheet: Sheet, hue: str, x: str, metric: str) -> Chart:
             own.append(points.point_of(row, row["row"], unit, trials=trials, note=note))
         return Series(label, style, own)
 
-    panels = Sheet(rows.assign(row=numbers), sheet.splits, sheet.facets).panels(data, hue, fill)
+    panels = replace(sheet, rows=rows.assign(row=numbers)).panels(data, hue, fill)
     shared = points.share_scale(sheet, panels, data.subject)
     most = rows["n"].max()
     dots = f"{_MOST_DOTS} trials, from lowest to highest" if most > _MOST_DOTS else "single trials"
@@ -65,7 +66,7 @@ def _bars(data: Dataset, sheet: Sheet, hue: str, x: str, metric: str) -> Chart:
     return Chart(
         "bars",
         captions.title(measure_name(metric), sheet.name()),
-        captions.shared_settings(rows, sheet.splits),
+        sheet.subtitle(),
         captions.footnote(rows, *said),
         panels,
         y=Scale(captions.axis_label(metric, unit)),

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from fsbench.charts.captions import axis_label, axis_name, footnote, shared_settings, title, value_of
+from fsbench.charts.captions import axis_label, axis_name, footnote, title, value_of
 from fsbench.charts.dataset import Dataset
 from fsbench.charts.measures import Unit, unit_for
 from fsbench.charts.model import Chart, Panel, Point, Row, Scale
@@ -68,7 +68,7 @@ def line_chart(
     return Chart(
         "lines",
         title(what, sheet.name()),
-        shared_settings(sheet.rows, sheet.splits),
+        sheet.subtitle(),
         footnote(sheet.rows, *said, scale_warning(shared)),
         panels,
         x,

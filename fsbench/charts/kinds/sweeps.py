@@ -1,6 +1,7 @@
 """A measure against a setting, throughput against latency, and latency by percentile."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import pandas as pd
@@ -107,7 +108,7 @@ def _tradeoff(data: Dataset, sheet: Sheet, hue: str, x: str, throughput: str, la
         ]
         return Series(label, style, own)
 
-    panels = Sheet(rows, sheet.splits, sheet.facets).panels(data, hue, fill)
+    panels = replace(sheet, rows=rows).panels(data, hue, fill)
     what = f"{measure_name(throughput)} against {measure_name(latency).lower()}"
     beside = f"Beside a point: {setting_name(x)}." if labelled else ""
     said = captions.method(rows), beside, "Lower and further right is better."
@@ -124,7 +125,7 @@ def _percentiles(data: Dataset, sheet: Sheet, hue: str, metrics: list[str]) -> C
         marked = [row if row["step"] == 0 else row | {"n_failed": 0} for row in records]
         return Series(label, style, [points.point_of(row, row["step"], unit) for row in marked])
 
-    panels = Sheet(rows, sheet.splits, sheet.facets).panels(data, hue, fill)
+    panels = replace(sheet, rows=rows).panels(data, hue, fill)
     x = Scale("Percentile", ticks={step: PERCENTILES[name] for step, name in enumerate(metrics)})
     y = Scale(f"Latency ({unit.name})", log=bool(rows["mean"].min() > 0))
     said = "Percentiles are taken within each trial.", captions.method(rows), captions.direction(metrics[0])
