@@ -6,7 +6,8 @@ from pathlib import Path
 import click
 
 from fsbench.charts.request import DEFAULT_FORMATS, FORMATS, KINDS, Request, parse_where
-from fsbench.cli.options import judging, summary_options
+from fsbench.cli.options import summary_options
+from fsbench.results.record import judging
 
 
 def _several_of(choices: tuple[str, ...]) -> Callable[..., list[str]]:

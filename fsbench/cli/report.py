@@ -5,9 +5,9 @@ from pathlib import Path
 
 import click
 
-from fsbench.cli.options import judging, summary_options
+from fsbench.cli.options import summary_options
 from fsbench.errors import BadInput
-from fsbench.results.record import files_beside_results, load_records, results_files
+from fsbench.results.record import files_beside_results, judging, load_records, results_files
 
 
 @click.command("report")
