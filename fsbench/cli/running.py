@@ -32,7 +32,7 @@ def _present(folder: Path) -> None:
     # Started first, so that a worker imports matplotlib while this process imports pandas.
     with Painters() as painters:
         from fsbench.cli.summary_text import summarise_run
-        from fsbench.report import write_run_outputs
+        from fsbench.report.page import write_run_outputs
 
         results, summary = summarise_run(folder)
         for note in write_run_outputs(folder, results, summary, painters=painters):

@@ -11,7 +11,7 @@ from pydantic import BeforeValidator, Field
 
 from fsbench.errors import FsbenchError
 from fsbench.hosts.host import Host
-from fsbench.settings import Duration, Settings, Size
+from fsbench.settings import Count, Duration, Settings, Size
 
 RaidLevel = Annotated[
     Literal[0, 1, 10], BeforeValidator(lambda level: int(level) if str(level).isdecimal() else level)
@@ -29,6 +29,8 @@ class LoopDisk(Settings):
     type: Literal["loop"] = "loop"
     size: Size = 4 * 1024**3
     path: str | None = None
+    # A cap on reads, and one on writes, to stand in for a slow volume.
+    iops: Count | None = None
 
 
 @dataclass(frozen=True)

@@ -117,7 +117,10 @@ class Rig:
 
     def _make_loop(self, name: str, disk: LoopDisk) -> str:
         make = command("make_loop", name, on_host(disk.path or ""), disk.size)
-        return self.link.output(script(_LOCKED, make), "make a loop device").strip()
+        device = self.link.output(script(_LOCKED, make), "make a loop device").strip()
+        if disk.iops:
+            self.link.output(script(_LOCKED, command("cap_iops", device, disk.iops)), f"cap {device}")
+        return device
 
     def _take_device(self, disk: Device, before: DiskFacts, now: DiskFacts) -> str:
         if now.identity != before.identity:

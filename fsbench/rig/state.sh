@@ -1,6 +1,6 @@
 # shellcheck shell=bash disable=SC2154
 # A rig's folder holds all that is needed to take it apart, and each entry is written before the thing is made:
-#   run_id  controller.lock  mnt/  setup/  wake
+#   run_id  controller.lock  mnt/  setup/  wake  cgroup
 #   loop-N     the path of a loop device's file     disk-NAME  the pin of a named disk     array  its members
 claims=/run/fsbench
 
@@ -62,6 +62,20 @@ make_loop() {
             die "$file is on a filesystem without direct I/O; give the disk another \`path\`"
     fi
     echo "$device"
+}
+
+# cap_iops DEVICE LIMIT: each set-up joins the control group that is named in the file `cgroup`.
+cap_iops() {
+    local number group=/sys/fs/cgroup/blkio/$FSBENCH_LABEL
+    number=$(<"/sys/block/${1##*/}/dev")
+    [[ -d ${group%/*} ]] || group=/sys/fs/cgroup/$FSBENCH_LABEL
+    echo "$group" >"$state/cgroup"
+    as_root mkdir --parents "$group" || exit
+    if [[ $group == */blkio/* ]]; then
+        as_root tee "$group"/blkio.throttle.{read,write}_iops_device <<<"$number $2"
+    else
+        as_root tee /sys/fs/cgroup/cgroup.subtree_control <<<+io && as_root tee "$group/io.max" <<<"$number riops=$2 wiops=$2"
+    fi >/dev/null
 }
 
 remove_loop() {
@@ -147,12 +161,13 @@ take_apart() {
     for record in "$state"/loop-*; do
         [[ ! -e $record ]] || remove_loop "${record##*/loop-}" || return
     done
+    [[ ! -s $state/cgroup || ! -d $(<"$state/cgroup") ]] || as_root rmdir "$(<"$state/cgroup")" || return
     for record in "$claims"/*; do
         if [[ -s $record ]] && read -r _ holder <"$record" && [[ $holder == "$state" ]]; then
             as_root rm --force "$record"
         fi
     done
-    rm --force "$state"/disk-* "$state/array"
+    rm --force "$state"/disk-* "$state/array" "$state/cgroup"
 }
 
 remove_state() {

@@ -81,6 +81,10 @@ stay_near_disk() {
     taskset --cpu-list --pid "$(<"/sys/devices/system/node/node$node/cpulist")" $$
 }
 
+join_cap() {
+    [[ ! -s $state/cgroup ]] || as_root tee "$(<"$state/cgroup")/cgroup.procs" <<<$$
+}
+
 hand_over() {
     [[ -w $FSBENCH_DIR ]] || as_root chown "$EUID" "$FSBENCH_DIR"
 }
@@ -175,7 +179,7 @@ finish() {
 set_up() {
     mark_kernel_log
     [[ -z $FSBENCH_DISK ]] || line guard guard || return
-    create && line settle hand_over && line settle stay_near_disk && describe || return
+    create && line settle hand_over && line settle stay_near_disk && line settle join_cap && describe || return
     [[ $FSBENCH_DISK ]] || findmnt --noheadings --nofsroot --output SOURCE --target "$FSBENCH_DIR" |
         xargs --no-run-if-empty realpath --quiet >"$FSBENCH_OUT/device"
     throttles >"$FSBENCH_OUT/throttles"

@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.cli import read_rows
 from tests.support.matrices import TRIVIAL, fio, in_directory, on_disks
-from tests.support.throttle import throttled
+from tests.support.throttle import CGROUPS, throttled
 
 pytestmark = pytest.mark.disks
 
@@ -37,6 +37,16 @@ def test_capped(run, disk):
     with throttled(disk, iops=300):
         rows = run(fio(duration="1s"), "--wipe", disk, targets=on_disks(disk), filesystems=["ext4", "xfs"])
     assert ["capped: at the limit of 300 IOPS" in row["message"] for row in rows] == [True, True]
+
+
+def test_a_loop_disk_can_be_capped(run):
+    [row] = run(
+        fio(duration="2s", rw="randwrite"), targets=on_disks({"type": "loop", "size": "64MiB", "iops": 200})
+    )
+    assert "capped" in flags(row)
+    assert float(row["ops_per_s"]) < 250
+    label = run.raw(row, "setup.sh").partition("FSBENCH_LABEL=")[2][:12]
+    assert [*CGROUPS.glob(label), *CGROUPS.glob(f"*/{label}")] == []
 
 
 def test_unsteady(run, disk, tmp_path):
