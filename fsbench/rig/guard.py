@@ -28,6 +28,7 @@ class DiskFacts:
     backing_filesystem: str = ""
     identity: str = ""
     kernel_name: str = ""
+    dax: bool = False
     # The devices that bear a signature which may be wiped, partitions first.
     to_wipe: tuple[str, ...] = field(default=(), compare=False)
 
@@ -96,6 +97,7 @@ def inspect_device(link: Link, disk: Device) -> DiskFacts:
         serial=(tree[0]["serial"] or "").strip(),
         identity=found["identity"],
         kernel_name=found["name"],
+        dax=found["dax"] == "1",
         to_wipe=tuple(f"/dev/{name}" for name in reversed(signatures) if signatures[name]),
     )
 

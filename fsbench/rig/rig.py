@@ -137,7 +137,8 @@ class Rig:
 
     def _claim(self, names: Sequence[str]) -> None:
         for name in names:
-            if (reply := self.link.run(command("claim", name, self._run_token))).status:
+            claim = command("with_claims", "claim", name, self._run_token, Shell('"$state"'))
+            if (reply := self.link.run(claim)).status:
                 raise BadInput(
                     f"{self.link.host.name}: /dev/{name} is in use: {reply.cause}",
                     "two runs cannot share a disk; wait for the other, or choose another disk",

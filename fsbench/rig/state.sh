@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash disable=SC2016,SC2154
 # A rig's folder holds all that is needed to take it apart, and each entry is written before the thing is made:
 #   run_id  controller.lock  mnt/  setup/  wake  cgroup
 #   loop-N     the path of a loop device's file     disk-NAME  the pin of a named disk     array  its members
@@ -25,22 +25,29 @@ setup_is_running() {
         [[ /proc/$setup_pid/fd/7 -ef $state/wake ]]
 }
 
-# claim NAME RUN_TOKEN: fails, naming the other run, if one that is alive has the disk.
-claim() {
-    as_root bash -c "$(declare -f has_controller setup_is_running take_claim); take_claim \"\$@\"" \
-        claim "$claims" "$1" "$2" "$state"
+# Runs one of the next two functions as root, while no other run does.
+with_claims() {
+    as_root bash -c "$(declare -f has_controller setup_is_running identity pin "$1")"'
+        umask 022 && mkdir --parents "$0" && cd "$0" && exec 8>.lock && flock 8 && "$@"' "$claims" "$@"
 }
 
-take_claim() {
-    local token state
-    umask 022
-    mkdir --parents "$1" && exec 8>"$1/lock" && flock 8 || return
-    if [[ -s $1/$2 ]] && read -r token state <"$1/$2" && [[ $token != "$3" ]] &&
-        { has_controller "$state" || setup_is_running; }; then
+# claim NAME RUN_TOKEN STATE: fails, naming the other run, if one that is alive has this very disk.
+claim() {
+    local token state claimed
+    pin "$1"
+    if [[ -s $1 ]] && { read -r token state && IFS= read -r claimed; } <"$1" &&
+        [[ $token != "$2" && $claimed == "$REPLY" ]] && { has_controller "$state" || setup_is_running; }; then
         echo "the fsbench run $(<"$state/run_id") is using it" >&2
         return 1
     fi
-    echo "$3 $4" >"$1/$2"
+    printf '%s\n' "$2 $3" "$REPLY" >"$1"
+}
+
+drop_claims() {
+    local name holder
+    for name in *; do
+        if [[ -s $name ]] && read -r _ holder <"$name" && [[ $holder == "$1" ]]; then rm "$name"; fi
+    done
 }
 
 # make_loop NAME PATH BYTES: prints the device.
@@ -147,7 +154,7 @@ release_disk() {
 
 # Takes everything apart, leaving the folder and its lock. Harmless to repeat.
 take_apart() {
-    local record holder
+    local record
     export FSBENCH_OWNER=
     [[ -d $state ]] || return 0
     exec 8>>"$state/rig.lock" && flock 8
@@ -162,11 +169,7 @@ take_apart() {
         [[ ! -e $record ]] || remove_loop "${record##*/loop-}" || return
     done
     [[ ! -s $state/cgroup || ! -d $(<"$state/cgroup") ]] || as_root rmdir "$(<"$state/cgroup")" || return
-    for record in "$claims"/*; do
-        if [[ -s $record ]] && read -r _ holder <"$record" && [[ $holder == "$state" ]]; then
-            as_root rm --force "$record"
-        fi
-    done
+    ((privileged == 0)) || [[ ! -d $claims ]] || with_claims drop_claims "$state"
     rm --force "$state"/disk-* "$state/array" "$state/cgroup"
 }
 

@@ -51,6 +51,7 @@ survey_disk() {
     identity "$name"
     echo "name=$name"
     echo "identity=$REPLY"
+    echo "dax=$(cat "/sys/class/block/$name"/{.,..}/queue/dax 2>/dev/null)"
     echo "tree=$(lsblk --json --bytes --output NAME,KNAME,TYPE,SIZE,RO,MOUNTPOINT,MODEL,SERIAL "$device" | tr --delete '\n')"
     for name in $(lsblk --list --noheadings --output KNAME "$device"); do
         signatures=$(as_root wipefs --json --output TYPE,LABEL "/dev/$name") || echo "unreadable=$name"

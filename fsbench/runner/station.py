@@ -95,8 +95,8 @@ class Station:
         except FsbenchError as error:
             # A machine that is about to be deleted needs no tidying.
             if not self.provider.creates_machines:
-                where = "" if self.provider.is_local else f" --host {self.name}"
-                problems.append(type(error)(error.message, f"`fsbench gc{where}` removes what is left"))
+                fix = "gc" if self.provider.is_local else f"resume {self.run.folder}"
+                problems.append(type(error)(error.message, f"`fsbench {fix}` removes what is left"))
         finally:
             try:
                 self.provider.release(self.slot, self.run)

@@ -21,7 +21,7 @@ line() {
 step() {
     local name=$1 limit=$2 runner=$3 began=$SECONDS status
     shift 3
-    "$runner" timeout --kill-after=5 "$limit" "$@" >"$FSBENCH_OUT/$name.out" 2>"$FSBENCH_OUT/$name.err" 7>&- && return
+    "$runner" timeout --kill-after=5 "$limit" "$@" >"$FSBENCH_OUT/$name.out" 2>"$FSBENCH_OUT/$name.err" && return
     status=$?
     (((status == 124 || status == 137) && SECONDS - began + 1 >= ${limit%.*})) || limit=
     fail "$name" "$status" "$limit" "$*"
