@@ -106,12 +106,12 @@ def _heading(*cells: str) -> None:
 
 
 def _winners_table(noises: dict[str, Noise], runs: int) -> None:
-    _heading("Comparisons", "Repeats", *noises)
-    for works, rivals in (1, 1), (5, 2), (25, 4):
+    _heading("Comparisons", "Repeats", "Runs", *noises)
+    for works, rivals, count in (1, 1, 4 * runs), (5, 2, 2 * runs), (25, 4, runs):
         for repeats in 3, 5, DEFAULT_REPEATS:
             study = Study([1] * works, rivals, repeats)
-            shares = (f"{false_winners(study, noise, runs):.1%}" for noise in noises.values())
-            _row(works * rivals, "4 to 20" if repeats == DEFAULT_REPEATS else repeats, *shares)
+            shares = (f"{false_winners(study, noise, count):.1%}" for noise in noises.values())
+            _row(works * rivals, "4 to 20" if repeats == DEFAULT_REPEATS else repeats, count, *shares)
 
 
 def _coverage_table(noises: dict[str, Noise], runs: int) -> None:
@@ -149,7 +149,7 @@ TABLES = {
 
 @click.command(help=__doc__)
 @click.option("--trace", type=click.Path(exists=True, path_type=Path), help="Identical trials' ops_per_s.")
-@click.option("--runs", default=1000, show_default=True, type=click.IntRange(4))
+@click.option("--runs", default=400, show_default=True, type=click.IntRange(4))
 @click.option("--table", "tables", multiple=True, default=list(TABLES), type=click.Choice(list(TABLES)))
 def main(trace: Path | None, runs: int, tables: tuple[str, ...]) -> None:
     noises = ({"trace": recorded(trace)} if trace else {}) | SHAPES

@@ -3,7 +3,7 @@
 import json
 import tempfile
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +23,7 @@ BASELINE = "fs0"
 class Study:
     """A piece of work for each of `truths`, in which every one of `rivals` has that ratio to the baseline."""
 
-    def __init__(self, truths: Sequence[float], rivals: int, repeats: int | dict[str, int]) -> None:
+    def __init__(self, truths: Sequence[float], rivals: int, repeats: int | Mapping[str, object]) -> None:
         self.truths = np.array(truths, float)
         labels = [f"fs{index}" for index in range(rivals + 1)]
         workloads = {f"w{index}": {"driver": "command", "run": "true"} for index in range(len(truths))}

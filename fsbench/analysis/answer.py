@@ -162,6 +162,12 @@ def _comparison_doubts(table: pd.DataFrame) -> Iterator[str]:
     judged = (table["verdict"] != "").to_numpy()
     if (judged & (table["n"] < verdicts.FEWEST_TRIALS)).any():
         yield f"A verdict takes at least {verdicts.FEWEST_TRIALS} trials on each side; raise `repeats`."
+    clear_of_one = (table["ratio_low"] > 1) | (table["ratio_high"] < 1)
+    if (clear_of_one & (table["verdict"] == "inconclusive") & (table["n"] >= verdicts.FEWEST_TRIALS)).any():
+        yield (
+            "An interval that excludes 1 can still be inconclusive: a verdict also allows for the number "
+            "of comparisons. More repeats would settle it."
+        )
     if (judged & ~table["paired"]).any():
         which = "Some comparisons" if (judged & table["paired"]).any() else "The comparisons"
         yield f"{which} are unpaired: without shared blocks, a machine's drift can pass for a difference."

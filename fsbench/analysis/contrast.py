@@ -60,7 +60,9 @@ def held_equal(cells: pd.DataFrame, column: str) -> list[str]:
 
 
 def _find_column(results: pd.DataFrame, name: str) -> str:
-    names = [column for column in results.columns if column not in (*FIGURES, "is_baseline", "status")]
+    names = [
+        column for column in results.columns if column not in (*FIGURES, "is_baseline", "status", "flags")
+    ]
     for spelling in (name, column_name(name), PARAM_PREFIX + name, f"fs_{PARAM_PREFIX}{name}"):
         for column in sorted(names, key=lambda column: column != spelling):
             if column.lower() == spelling.lower():

@@ -23,8 +23,8 @@ class Layout:
     table: pd.DataFrame
     baselines: Ints
     adaptive: Bools
-    # A cell that never succeeded still has a line in the summary.
-    only_failures: Bools
+    # These have a line in the summary even without a figure, so that no cell vanishes from it.
+    listed: Bools
 
 
 def lay_out(results: pd.DataFrame, contrast: Contrast) -> Layout:
@@ -39,8 +39,10 @@ def lay_out(results: pd.DataFrame, contrast: Contrast) -> Layout:
     ok = (results["status"] == "ok").to_numpy()
 
     # A failure has one row, whatever phases, jobs and operations its cell's other trials have.
-    failures = np.bincount(cells[_failed_trials(results, cells, ok)], minlength=cells.max() + 1)
-    table["n_failed"] = failures[cell_of]
+    failed = _failed_trials(results, cells, ok)
+    skipped = failed[results["status"].iloc[failed] == "skipped"]
+    for name, rows in ("n_failed", failed), ("n_skipped", skipped):
+        table[name] = np.bincount(cells[rows], minlength=cells.max() + 1).astype(np.int32)[cell_of]
     phases = group_ids(table, ["phase"], cell_of)
     table["flags"] = _words(results["flags"], phases[groups])[phases]
     table["disk"] = _words(results["disk"], cells)[cell_of]
@@ -58,7 +60,8 @@ def lay_out(results: pd.DataFrame, contrast: Contrast) -> Layout:
 
     adaptive = _any((results["stopping"] == "adaptive").to_numpy(), groups)
     partners = _partners(results, groups, baselines, ok) if contrast.shares_blocks else np.full(len(ok), -1)
-    return Layout(groups, partners, table, baselines, adaptive, ~_any(ok, cells)[cell_of])
+    listed = ~_any(ok, cells)[cell_of] | (_any(ok, groups) & (table["operation"] == "all").to_numpy())
+    return Layout(groups, partners, table, baselines, adaptive, listed)
 
 
 def _any(marked: Bools, groups: Ints) -> Bools:

@@ -36,7 +36,7 @@ def summarise(
 
     After the columns of summary.csv come `is_baseline`, `compared` (the column compared along),
     `comparison` (a number shared by rows with one baseline), `paired`, `chosen` (an `all` row of one of
-    `metrics`) and `disk`.
+    `metrics`), `n_skipped` (those of `n_failed` that never ran) and `disk`.
     """
     if results.empty:
         raise BadInput("there are no trials to summarise")
@@ -75,7 +75,7 @@ def summarise(
         figures["chosen"] = whole & (name in metrics)
         figures["metric"] = np.full(len(table), index, np.int8)
         figures["group"] = np.arange(len(table))
-        kept = (figures["n"] > 0) | (layout.only_failures & (name in metrics))
+        kept = (figures["n"] > 0) | (layout.listed & (name in metrics))
         parts.append({key: column[kept] for key, column in figures.items()})
     return _assemble(table, parts, names)
 
@@ -86,9 +86,10 @@ def chosen_metrics(wanted: Sequence[str], measured: Sequence[str]) -> list[str]:
     missing = [name for name in wanted if name not in measured]
     if missing and measured and tuple(wanted) == DEFAULT_METRICS:
         return [min(measured, key=lambda name: name not in METRICS)]
-    if missing and (measured or not set(missing) <= set(METRICS)):
+    unknown = [name for name in missing if name not in METRICS]
+    if unknown or (measured and missing == wanted):
         raise BadInput(
-            f"the results have no figures for the metric `{missing[0]}`",
+            f"the results have no figures for the metric `{(unknown or missing)[0]}`",
             f"choose --metric from: {', '.join([name for name in measured if name in METRICS] or METRICS)}",
         )
     return wanted

@@ -17,6 +17,8 @@ _MISS = 0.05
 _MISS_ADAPTIVE = 0.01
 # Looks up to this block are tested alike. Later ones get less and less, so that any `max` is safe.
 _EVEN_LOOKS = 40
+# Siegmund's approximation is for a known variance. Simulated t-tests raise this many times its false alarms.
+_T_TEST_EXCESS = 1.3
 
 
 def t_quantile(freedom: Floats, level: Floats | float) -> Floats:
@@ -84,5 +86,5 @@ def _first_look_level(share: float) -> float:
         half = -special.ndtri(level * weights / 2) / np.sqrt(later) / 2
         below, density = special.ndtr(half), np.exp(-(half**2) / 2) / math.sqrt(2 * math.pi)
         new = 2 * half * (below - 0.5) / (half * below + density)
-        level = share / (1 + float(weights @ new))
+        level = share / (_T_TEST_EXCESS * (1 + float(weights @ new)))
     return level

@@ -83,7 +83,10 @@ def metric_tables(summary: pd.DataFrame) -> dict[str, pd.DataFrame]:
 
 
 def _doubts(row: Any) -> str:
-    return ", ".join([*row.flags.split(), *([f"{row.n_failed} failed"] if row.n_failed else [])])
+    lost = {"failed": row.n_failed - row.n_skipped, "skipped": row.n_skipped}
+    return ", ".join(
+        [*row.flags.split(), *(f"{number} {status}" for status, number in lost.items() if number)]
+    )
 
 
 def _baseline_doubts(row: Any, leader: Any) -> str:

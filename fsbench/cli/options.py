@@ -1,22 +1,15 @@
 """The RESULTS argument, and the options of the commands that judge results."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypedDict, TypeVar
+from typing import Any, TypeVar
 
 import click
 
-from fsbench.errors import BadInput
-from fsbench.results.columns import DEFAULT_METRICS, DEFAULT_THRESHOLD
-from fsbench.results.record import load_records
+from fsbench.results.record import judging as judging
 from fsbench.units import parse_share
 
 Command = TypeVar("Command", bound=Callable[..., Any])
-
-
-class Judging(TypedDict):
-    metrics: tuple[str, ...]
-    threshold: float
 
 
 def share(context: click.Context, parameter: click.Parameter, text: str | None) -> float | None:
@@ -57,17 +50,3 @@ threshold_option = click.option(
 def summary_options(command: Command) -> Command:
     """Adds the parameters `paths`, `baseline`, `metrics` and `threshold`."""
     return results_argument(baseline_option(metric_option(threshold_option(command))))
-
-
-def judging(paths: Sequence[Path], metrics: Sequence[str] = (), threshold: float | None = None) -> Judging:
-    """The options as given, else as the runs' run.json state them, else the defaults."""
-    records = [] if metrics and threshold else load_records(paths)
-    recorded = dict.fromkeys(str(name) for record in records for name in record.get("metrics", ()))
-    thresholds = {record["threshold"] for record in records if "threshold" in record}
-    if threshold is None and len(thresholds) > 1:
-        listed = " and ".join(f"{100 * value:g}%" for value in sorted(thresholds))
-        raise BadInput(f"the runs have different thresholds: {listed}", "choose one with --threshold")
-    return Judging(
-        metrics=tuple(metrics or recorded or DEFAULT_METRICS),
-        threshold=threshold or next(iter(thresholds), DEFAULT_THRESHOLD),
-    )

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from fsbench.cli.options import judging, summary_options
+from fsbench.cli.options import summary_options
 from fsbench.errors import BadInput
-from fsbench.results.record import results_files
+from fsbench.results.record import judging, results_files
 
 
 @click.command("summary")

@@ -12,9 +12,9 @@ from rich.text import Text
 from fsbench.analysis import wording
 from fsbench.analysis.answer import answer, caveats
 from fsbench.analysis.summary import summarise
-from fsbench.cli.options import judging
 from fsbench.results.groups import Ints
 from fsbench.results.reader import load_results
+from fsbench.results.record import judging
 from fsbench.results.summary_csv import write_summary_csv
 
 # A longer table gives way to an extract, unless all of it is asked for.

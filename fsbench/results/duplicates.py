@@ -14,10 +14,12 @@ _ROUNDING = 1e-3
 def drop_repeated_trials(results: pd.DataFrame, source: str) -> pd.DataFrame:
     """Keeps the first of the rows that give the same figures for the same trial."""
     trials = pd.factorize(results["trial_id"])[0]
-    ids = group_ids(results, ["run_id", *ROW], trials)
+    # Ids from elsewhere may start again with each run; but a copy that lost its `run_id` is still a copy.
+    runs = [] if (results["run_id"] == "").any() else ["run_id"]
+    ids = group_ids(results, [*runs, *ROW, "status"], trials)
     if ids.max() + 1 == len(ids):
         return results
-    # Ids from elsewhere may count from 1 in each cell.
+    # They may start again in each cell, too.
     ids = group_ids(results, cell_columns(results), ids)
     original = first_rows(ids)[ids]
     repeated = (original != np.arange(len(ids))) & (results["trial_id"] != "").to_numpy()

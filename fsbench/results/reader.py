@@ -158,7 +158,8 @@ def _settle_baseline(results: pd.DataFrame) -> None:
     stated = results["is_baseline"]
     # A shard or an extract that says `false` throughout has lost its baseline, and the same rule applies.
     if (stated == "true").any():
-        results["is_baseline"] = stated == "true"
+        namesakes = results["filesystem"].isin(results["filesystem"][stated == "true"].unique())
+        results["is_baseline"] = namesakes & (stated != "false")
     else:
         first = min(results["filesystem"].unique(), key=lambda label: (label.casefold(), label))
         results["is_baseline"] = results["filesystem"] == first

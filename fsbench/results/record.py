@@ -3,12 +3,17 @@
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from fsbench.errors import BadInput
-from fsbench.results.columns import SCHEMA_VERSION
+from fsbench.results.columns import DEFAULT_METRICS, DEFAULT_THRESHOLD, SCHEMA_VERSION
 
 RESULTS_FILE = "results.csv"
+
+
+class Judging(TypedDict):
+    metrics: tuple[str, ...]
+    threshold: float
 
 
 def results_files(paths: Sequence[Path]) -> list[Path]:
@@ -28,6 +33,20 @@ def files_beside_results(paths: Sequence[Path], name: str) -> list[Path]:
 
 def load_records(paths: Sequence[Path]) -> list[dict[str, Any]]:
     return [_read_record(file) for file in files_beside_results(paths, "run.json")]
+
+
+def judging(paths: Sequence[Path], metrics: Sequence[str] = (), threshold: float | None = None) -> Judging:
+    """The options as given, else as the runs' run.json state them, else the defaults."""
+    records = [] if metrics and threshold else load_records(paths)
+    recorded = dict.fromkeys(str(name) for record in records for name in record.get("metrics", ()))
+    thresholds = {record["threshold"] for record in records if "threshold" in record}
+    if threshold is None and len(thresholds) > 1:
+        listed = " and ".join(f"{100 * value:g}%" for value in sorted(thresholds))
+        raise BadInput(f"the runs have different thresholds: {listed}", "choose one with --threshold")
+    return Judging(
+        metrics=tuple(metrics or recorded or DEFAULT_METRICS),
+        threshold=threshold or next(iter(thresholds), DEFAULT_THRESHOLD),
+    )
 
 
 def refuse_newer_schema(path: Path, version: float) -> None:

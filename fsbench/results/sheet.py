@@ -4,9 +4,10 @@ import csv
 import io
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.csv
@@ -18,6 +19,7 @@ SEPARATORS = ",;\t|"
 MAX_LINES_ABOVE_HEADER = 50
 MAX_COLUMNS = 2000
 TEXT = pa.dictionary(pa.int32(), pa.string())
+_BLOCK_BYTES = 4 * 1024**2
 _EDGE_BYTES = 128 * 1024
 _SETTING = re.compile(f"({FS_PARAM_PREFIX}|{PARAM_PREFIX})(.+)".replace("_", "[ _-]"), re.IGNORECASE)
 
@@ -48,38 +50,46 @@ class Sheet:
     def read(self, types: dict[str, pa.DataType], skip: Collection[str] = ()) -> pa.Table:
         """The rows below the header; text unless `types` says else. A bad number raises ArrowInvalid."""
         schema = pa.schema({name: types.get(name, TEXT) for name in self.names if name not in skip})
-        misfits: list[str] = []
-
-        def on_misfit(row: pyarrow.csv.InvalidRow) -> str:
-            if not row.text.strip(f' "\0{SEPARATORS}'):
-                return "skip"
-            if row.actual_columns < row.expected_columns and self.unended and row.text.endswith(self.unended):
-                self.cut_off = True
-                return "skip"
-            misfits.append(row.text)
-            return "error"
-
         try:
-            with _open(self.path, self.content) as file:
-                if file.size() <= self.body_offset:
-                    return schema.empty_table()
-                file.seek(self.body_offset)
-                return pyarrow.csv.read_csv(
-                    file,
-                    pyarrow.csv.ReadOptions(column_names=self.names, block_size=4 * 1024**2),
-                    pyarrow.csv.ParseOptions(
-                        delimiter=self.separator, newlines_in_values=True, invalid_row_handler=on_misfit
-                    ),
-                    pyarrow.csv.ConvertOptions(
-                        column_types=schema, include_columns=schema.names, null_values=[""]
-                    ),
-                )
+            return self._parse(schema)
         except pa.ArrowInvalid as error:
-            if misfits:
-                raise self._misfit() from None
             if "UTF8" in str(error):
                 raise _not_utf8(self.path) from None
-            raise
+            if "CSV parse error" not in str(error):
+                raise
+        try:
+            # The handler is given text, so this time the whole file is checked to be that.
+            return self._parse(schema, self._on_misfit, encoding="utf-8-sig", use_threads=False)
+        except UnicodeDecodeError:
+            raise _not_utf8(self.path) from None
+        except pa.ArrowInvalid as error:
+            raise self._misfit() if "CSV parse error" in str(error) else error from None
+
+    def _parse(
+        self, schema: pa.Schema, on_misfit: Callable[[Any], str] | None = None, **options: Any
+    ) -> pa.Table:
+        with _open(self.path, self.content) as file:
+            if file.size() <= self.body_offset:
+                return schema.empty_table()
+            file.seek(self.body_offset)
+            return pyarrow.csv.read_csv(
+                file,
+                pyarrow.csv.ReadOptions(column_names=self.names, block_size=_BLOCK_BYTES, **options),
+                pyarrow.csv.ParseOptions(
+                    delimiter=self.separator, newlines_in_values=True, invalid_row_handler=on_misfit
+                ),
+                pyarrow.csv.ConvertOptions(
+                    column_types=schema, include_columns=schema.names, null_values=[""]
+                ),
+            )
+
+    def _on_misfit(self, row: pyarrow.csv.InvalidRow) -> str:
+        if not row.text.strip(f' "\0{SEPARATORS}'):
+            return "skip"
+        if row.actual_columns < row.expected_columns and row.text == self.unended:
+            self.cut_off = True
+            return "skip"
+        return "error"
 
     def where(self, column: str, value: str) -> str:
         """The file and the first line that has `value` in `column`."""

@@ -13,14 +13,15 @@ import pyarrow.compute as pc
 from fsbench.results.cells import to_cell
 
 # What `summarise` adds for tables and charts; the file has only the documented columns.
-ANNOTATIONS = ("is_baseline", "compared", "comparison", "paired", "chosen", "disk")
+ANNOTATIONS = ("is_baseline", "compared", "comparison", "paired", "chosen", "n_skipped", "disk")
 _ROWS_AT_ONCE = 50_000
 _THREADS = 4
 _DIGITS = 10
 
 
 def write_summary_csv(summary: pd.DataFrame, file: IO[bytes]) -> None:
-    names = [name for name in summary.columns if name not in ANNOTATIONS]
+    compared = summary["compared"].iloc[:1].tolist() if "compared" in summary else []
+    names = [name for name in summary.columns if name not in ANNOTATIONS or name in compared]
     file.write(",".join(map(_quoted, names)).encode() + b"\n")
     starts = range(0, len(summary), _ROWS_AT_ONCE)
     # Arrow formats without the GIL. A few parts at a time, so that the whole text is never in memory.

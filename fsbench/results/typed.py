@@ -138,6 +138,3 @@ def _times(written: pa.ChunkedArray) -> "pd.Series[pd.Timestamp]":
     if whole and whole[0].equals(whole[-1]):
         times = times.dt.as_unit("us").fillna(whole[0].dt.as_unit("us"))
     return times.dt.as_unit("us")  # type: ignore[no-any-return]
-
-
-from fsbench.results.tables import FIGURES as FIGURES  # noqa: E402
