@@ -151,10 +151,7 @@ class Sysbench(Driver[SysbenchSettings]):
         ]
 
     def parse(self, phase: str, output: Output) -> Measurement:
-        measurement = parse_sysbench(output.files.get("sysbench.out", ""))
-        if self._options.get("file-io-mode") == "async":
-            measurement.warnings.append("in async mode sysbench's latency is not that of the I/O")
-        return measurement
+        return parse_sysbench(output.files.get("sysbench.out", ""))
 
     def _filling_block(self) -> str:
         file_size = self._total_bytes // int(self._options["file-num"])

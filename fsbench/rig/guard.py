@@ -15,6 +15,12 @@ from fsbench.units import format_size
 _OUR_LABEL = re.compile(r"(.*:)?fsb-[0-9a-f]{8}")
 _IN_MEMORY = ("tmpfs", "ramfs", "devtmpfs")
 
+NAMESPACE_ADVICE = (
+    "DAX needs persistent memory in fsdax mode. These are the administrator's steps, and they erase it: once, "
+    "`ipmctl create -goal PersistentMemoryType=AppDirect` and a reboot; then `ndctl create-namespace --mode fsdax`, "
+    "adding `--force --reconfig namespaceX.Y` for one that exists"
+)
+
 
 @dataclass(frozen=True)
 class DiskFacts:
@@ -64,9 +70,12 @@ def inspect_device(link: Link, disk: Device) -> DiskFacts:
     found = link.facts(command("survey_disk", disk.path), f"look at {disk.path}")
     where = f"{link.host.name}: {disk.path}"
     if "name" not in found:
-        raise BadInput(
-            f"{where} is not a block device", "see `lsblk`, and prefer a name under /dev/disk/by-id"
+        fix = (
+            NAMESPACE_ADVICE
+            if "pmem" in disk.path
+            else "see `lsblk`, and prefer a name under /dev/disk/by-id"
         )
+        raise BadInput(f"{where} is not a block device", fix)
     tree = json.loads(found["tree"])["blockdevices"]
     if not tree or not int(tree[0]["size"] or 0) or "unreadable" in found or tree[0]["ro"] in (True, "1"):
         raise BadInput(f"{where} is empty, read-only or cannot be read")

@@ -7,6 +7,7 @@ from fsbench.errors import BadInput, BadSetting, FsbenchError
 from fsbench.matrix.model import Matrix, Variant, Work
 from fsbench.matrix.targets import check_fit, usable_bytes
 from fsbench.rig import packages
+from fsbench.rig.guard import NAMESPACE_ADVICE
 from fsbench.rig.rig import Bench
 from fsbench.runner.station import Station
 from fsbench.shell import Shell, command, script
@@ -61,6 +62,11 @@ def _disk_problems(station: Station) -> Iterator[FsbenchError]:
     except BadInput as problem:
         station.disk_facts = ()
         yield problem
+    mapped = [variant for variant in station.variants if variant.filesystem.uses_dax()]
+    for disk in station.disk_facts:
+        if mapped and not disk.dax:
+            key = ("filesystems", mapped[0].entry, "mount")
+            yield BadSetting(key, f"on {station.name}, {disk} cannot do DAX", NAMESPACE_ADVICE)
 
 
 def _disk_bytes(station: Station) -> int:

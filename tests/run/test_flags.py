@@ -135,9 +135,9 @@ def test_options_that_are_in_effect_are_not_flagged_however_the_kernel_spells_th
     ] == []
 
 
-def test_dax_that_is_not_in_effect_fails_the_trial(run):
-    [row] = run(filesystems={"xfs": {"mount": "dax"}}, status=3)
-    assert "dax" in row["message"].lower()
+def test_dax_on_a_disk_that_cannot_do_it_is_refused(run):
+    run(filesystems={"xfs": {"mount": "dax"}}, status=2)
+    assert "ndctl create-namespace" in run.stderr
 
 
 @pytest.mark.quiet

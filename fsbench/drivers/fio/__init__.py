@@ -130,9 +130,9 @@ class Fio(Driver[FioSettings]):
 
     def parse(self, phase: str, output: Output) -> Measurement:
         logs = {name: text for name, text in output.files.items() if name.endswith(".log")}
-        report = output.files.get("fio.json", "")
-        measurement = parse_fio(report, logs)
-        if "terminating on signal" in report + output.files.get("fio.out", ""):
+        said = (output.files.get(f"fio.{kind}", "") for kind in ("json", "out", "err"))
+        measurement = parse_fio("\n".join(said), logs)
+        if measurement.interrupted:
             measurement.failure = "fio was stopped by a signal"
         return measurement
 
