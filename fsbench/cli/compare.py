@@ -3,9 +3,9 @@ from pathlib import Path
 
 import click
 
-from fsbench.cli.options import judging, metric_option, share, threshold_option
+from fsbench.cli.options import metric_option, share, threshold_option
 from fsbench.errors import BadInput
-from fsbench.results.record import files_beside_results, results_files
+from fsbench.results.record import files_beside_results, judging, results_files
 
 _OUTPUT = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
 _STDOUT = Path("-")
