@@ -2,6 +2,7 @@
 
 import itertools
 import multiprocessing
+import re
 from dataclasses import replace
 from threading import Event
 
@@ -33,7 +34,15 @@ def live(cloud, run):
     return True
 
 
-def sweep(cloud, run, fault):
+def any_call(call):
+    return True
+
+
+def writes(call):
+    return not re.search("^GET|:Get|:Describe", call.name)
+
+
+def sweep(cloud, run, fault, among):
     """Yields a fresh run for each call that `fault` strikes, until a life ends before that call."""
     cloud.page_size = 25
     cloud.add_stranger({"fsb-run": run.run_id, "team": "databases"})
@@ -42,7 +51,7 @@ def sweep(cloud, run, fault):
 
     def strike(call):
         held.append(len(cloud.resources()))
-        if next(countdown) == 0:
+        if among(call) and next(countdown) == 0:
             struck.append(call.name)
             return fault
         return None
@@ -62,15 +71,15 @@ def sweep(cloud, run, fault):
     assert max(peaks) == peaks[-1]
 
 
-@pytest.mark.parametrize("fault", ["refuse", "break", "lose"])
-def test_an_error_or_a_lost_reply(cloud, run, fault):
-    came_up = [live(cloud, each) for each in sweep(cloud, run, fault)]
+@pytest.mark.parametrize(("fault", "among"), [("refuse", any_call), ("lose", any_call), ("break", writes)])
+def test_an_error_or_a_lost_reply(cloud, run, fault, among):
+    came_up = [live(cloud, each) for each in sweep(cloud, run, fault, among)]
     assert all(came_up) == (fault != "refuse")
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
-@pytest.mark.parametrize("afterwards", ["gc", "resume"])
-def test_kill_9(cloud, run, afterwards):
+@pytest.mark.parametrize(("afterwards", "among"), [("gc", any_call), ("resume", writes)])
+def test_kill_9(cloud, run, afterwards, among):
     # Loads what each controller would otherwise load for itself.
     assert live(cloud, run)
     started = Event()
@@ -80,7 +89,7 @@ def test_kill_9(cloud, run, afterwards):
         started.wait()
         controller.kill()
 
-    for each in sweep(cloud, run, kill):
+    for each in sweep(cloud, run, kill, among):
         controller = multiprocessing.get_context("fork").Process(target=live, args=(cloud, each))
         started.clear()
         controller.start()

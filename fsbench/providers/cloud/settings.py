@@ -1,10 +1,11 @@
 """The settings that every cloud target has."""
 
 import math
+import re
 from ipaddress import IPv4Network
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from fsbench.providers.base import TargetSettings
 from fsbench.settings import as_list, lower_keys
@@ -31,10 +32,19 @@ def _typed_disks(value: Any) -> Any:
     ]
 
 
+def spelled(pattern: str, example: str) -> AfterValidator:
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text, re.ASCII):
+            raise ValueError(f"{text[:80]!r} is not such a name; write it as in {example}")
+        return text
+
+    return AfterValidator(check)
+
+
 AnyCase = BeforeValidator(_lower)
 TypedDisks = BeforeValidator(_typed_disks)
 # These become part of a URL or a host name.
-Slug = Annotated[str, StringConstraints(pattern=r"^[a-z0-9][a-z0-9.-]*$", max_length=60), AnyCase]
+Slug = Annotated[str, spelled(r"[a-z0-9][a-z0-9.-]{0,59}", "us-east-1, m7i.large or gp3"), AnyCase]
 
 
 class CloudSettings(TargetSettings):
@@ -43,7 +53,7 @@ class CloudSettings(TargetSettings):
     count: Annotated[int, Field(ge=1, le=100)] = 1
     ssh_from: Annotated[list[Annotated[str, AfterValidator(_address_range)]], BeforeValidator(as_list)] = []
     # For an image of one's own, whose sshd differs from the usual.
-    user: Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][\w.-]*$")] | None = None
+    user: Annotated[str, spelled(r"\w[\w.-]*", "ec2-user")] | None = None
     port: Annotated[int, Field(ge=1, le=65535)] = 22
 
 

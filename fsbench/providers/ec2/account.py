@@ -18,6 +18,23 @@ class Ec2Account:
         self._ec2 = ec2
 
     def find(self, kind: str, machine: str | None = None) -> list[Resource]:
+        return [resource for resource in self._search(kind, machine) if resource.claim]
+
+    def delete(self, resource: Resource) -> None:
+        if resource.kind == "instance":
+            self._ec2("terminate_instances", "InvalidInstanceID.NotFound", InstanceIds=[resource.id])
+        elif resource.kind == "volume":
+            self._ec2("delete_volume", "InvalidVolume.NotFound", "VolumeInUse", VolumeId=resource.id)
+        else:
+            self._ec2(
+                "delete_security_group", "InvalidGroup.NotFound", "DependencyViolation", GroupId=resource.id
+            )
+
+    def set_expiry(self, entry: Entry, expiry: str) -> None:
+        ids = [*entry.ids("instance"), *entry.facts["volume_ids"].values(), *entry.ids("security group")]
+        self._ec2("create_tags", Resources=ids, Tags=[{"Key": EXPIRES, "Value": expiry}])
+
+    def _search(self, kind: str, machine: str | None) -> list[Resource]:
         search: dict[str, str | list[str]] = {f"tag:{MACHINE}": machine} if machine else {"tag-key": MACHINE}
         if kind == "instance":
             return [
@@ -47,20 +64,6 @@ class Ec2Account:
             self._resource(kind, item, "GroupId", "delete-security-group --group-id")
             for item in self._ec2("describe_security_groups", Filters=filters(search))["SecurityGroups"]
         ]
-
-    def delete(self, resource: Resource) -> None:
-        if resource.kind == "instance":
-            self._ec2("terminate_instances", "InvalidInstanceID.NotFound", InstanceIds=[resource.id])
-        elif resource.kind == "volume":
-            self._ec2("delete_volume", "InvalidVolume.NotFound", "VolumeInUse", VolumeId=resource.id)
-        else:
-            self._ec2(
-                "delete_security_group", "InvalidGroup.NotFound", "DependencyViolation", GroupId=resource.id
-            )
-
-    def set_expiry(self, entry: Entry, expiry: str) -> None:
-        ids = [*entry.ids("instance"), *entry.facts["volume_ids"].values(), *entry.ids("security group")]
-        self._ec2("create_tags", Resources=ids, Tags=[{"Key": EXPIRES, "Value": expiry}])
 
     def _resource(
         self, kind: str, item: Json, id_key: str, removal: str, *, gone: bool = False, leaving: bool = False

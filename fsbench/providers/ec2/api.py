@@ -76,7 +76,8 @@ class Aws:
         if not self._session:
             core = botocore.session.get_session()
             if self._planning:
-                core.get_component("credential_provider").remove("iam-role")
+                for source in ("container-role", "iam-role"):
+                    core.get_component("credential_provider").remove(source)
             session = boto3.Session(botocore_session=core)
             if not session.get_credentials():
                 raise CloudError("no AWS credentials were found", _LOG_IN, code=NO_CREDENTIALS)

@@ -22,6 +22,13 @@ def find_subnets(ec2: Region, settings: Ec2Settings) -> list[Json]:
             f"{ec2.name} has no {settings.subnet or 'default VPC'}",
             "name one of the region's subnets in the target, as in `subnet: subnet-0123456789abcdef0`",
         )
+    if settings.security_group:
+        search = filters({"group-id": settings.security_group, "vpc-id": subnets[0]["VpcId"]})
+        if not ec2("describe_security_groups", Filters=search)["SecurityGroups"]:
+            raise BadInput(
+                f"{subnets[0]['VpcId']} in {ec2.name} has no {settings.security_group}",
+                "name a `security_group` and a `subnet` of the same VPC",
+            )
     offerings = ec2(
         "describe_instance_type_offerings",
         LocationType="availability-zone",

@@ -50,6 +50,8 @@ class Ec2(CloudProvider[Ec2Settings]):
 
     def check(self) -> None:
         self._draw_up(self._region())
+        # It may have been made before any credentials were found.
+        vars(self).pop("_survey", None)
         if not self.settings.security_group:
             _ = self.ssh_ranges
 
@@ -138,7 +140,6 @@ class Ec2(CloudProvider[Ec2Settings]):
         with self._lock:
             if not self._blueprint:
                 self._blueprint = launch.draw_up(ec2, self.settings)
-                vars(self).pop("_survey", None)
             # A replacement gets the image of the run's first machine, though a newer one may be out.
             entries = read_entries(run, self.name) if run else []
             first = next((entry.facts["image"] for entry in entries if entry.ready), None)

@@ -3,10 +3,10 @@
 import re
 from typing import Annotated, Literal
 
-from pydantic import Field, StringConstraints, model_validator
+from pydantic import Field, model_validator
 
 from fsbench.errors import BadSetting
-from fsbench.providers.cloud.settings import AnyCase, CloudSettings, Slug, TypedDisks, whole_gib
+from fsbench.providers.cloud.settings import AnyCase, CloudSettings, Slug, TypedDisks, spelled, whole_gib
 from fsbench.providers.ec2.images import IMAGES
 from fsbench.settings import Count, Settings, Size
 from fsbench.units import GIB
@@ -94,8 +94,8 @@ class Ec2Settings(CloudSettings):
     image: Slug = "ubuntu-24.04"
     root_size: Size = 16 * GIB
     spot: bool = False
-    subnet: Annotated[str, StringConstraints(pattern=r"^subnet-[0-9a-f]+$"), AnyCase] | None = None
-    security_group: Annotated[str, StringConstraints(pattern=r"^sg-[0-9a-f]+$"), AnyCase] | None = None
+    subnet: Annotated[str, spelled("subnet-[0-9a-f]+", "subnet-0123456789abcdef0"), AnyCase] | None = None
+    security_group: Annotated[str, spelled("sg-[0-9a-f]+", "sg-0123456789abcdef0"), AnyCase] | None = None
     private_address: bool = False
 
     @property

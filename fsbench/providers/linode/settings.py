@@ -3,9 +3,9 @@
 import math
 from typing import Annotated, Literal
 
-from pydantic import Field, StringConstraints, model_validator
+from pydantic import Field, model_validator
 
-from fsbench.providers.cloud.settings import AnyCase, CloudSettings, TypedDisks
+from fsbench.providers.cloud.settings import AnyCase, CloudSettings, TypedDisks, spelled
 from fsbench.settings import Settings, Size
 from fsbench.units import GIB, MIB
 
@@ -36,6 +36,6 @@ class LinodeDisk(Settings):
 
 class LinodeSettings(CloudSettings):
     disks: Annotated[list[LinodeDisk], Field(min_length=1, max_length=len(TEST_SLOTS)), TypedDisks]
-    image: Annotated[str, StringConstraints(pattern=r"^(linode|private)/\w[\w.-]*$"), AnyCase] = (
+    image: Annotated[str, spelled(r"(linode|private)/\w[\w.-]*", "linode/debian12"), AnyCase] = (
         "linode/ubuntu24.04"
     )

@@ -157,7 +157,10 @@ class MockAws(MockCloud):
             return earlier[1] if earlier[0] == request else self.error(400, "IdempotentParameterMismatch")
         # moto refuses a mapping of instance store, which EC2 takes.
         stores = tuple(key.removesuffix("VirtualName") for key in request if key.endswith(".VirtualName"))
-        reply = self._ask_moto({k: v for k, v in request.items() if not k.startswith(stores)}, region)
+        plain = {key: value for key, value in request.items() if not key.startswith(stores)}
+        # It also drops a mapping's IOPS, and then misses them.
+        plain |= {key: "gp3" for key in plain if key.endswith("VolumeType")}
+        reply = self._ask_moto(plain, region)
         if reply[0] == 200:
             self._by_token[request["ClientToken"]] = request, reply
             self._unlisted["DescribeInstances"] = self.lag

@@ -37,7 +37,9 @@ def check_request(operation, body):
 
 
 def check_reply(operation, status, body):
-    _check(operation["responses"]["200" if status == 200 else "default"], body)
+    # A few operations describe no error reply.
+    if reply := operation["responses"].get("200" if status == 200 else "default"):
+        _check(reply, body)
 
 
 def _check(part, body):

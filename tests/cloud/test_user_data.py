@@ -1,0 +1,102 @@
+"""Our user data before cloud-init itself, which scripts/setup unpacks and never installs on this computer."""
+
+import base64
+import contextlib
+import os
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+from threading import Event
+
+import pytest
+
+from fsbench.errors import HostLost
+from fsbench.providers.cloud import access, lease
+from fsbench.providers.cloud.disks import list_disks, the_one
+from fsbench.providers.cloud.keys import Keys
+from fsbench.providers.cloud.user_data import cloud_config
+from fsbench.providers.cloud.waiting import Clock, clock
+from fsbench.shell import Shell, command
+from fsbench.units import MIB
+from tests.support.guest import Guest
+from tests.support.sshd import wait_until
+
+CLOUD_INIT = Path(os.environ.get("FSBENCH_TEST_CACHE", Path.home() / ".cache/fsbench-tests"), "cloud-init")
+MODULES = "usr/lib/python3/dist-packages"
+LIBRARIES = "certifi charset_normalizer configobj idna jinja2 jsonpatch.py jsonpointer.py markupsafe oauthlib"
+LIBRARIES += " requests urllib3 yaml"
+
+pytestmark = pytest.mark.skipif(not CLOUD_INIT.is_dir(), reason="scripts/setup has not unpacked cloud-init")
+
+
+def validate(user_data, tmp_path):
+    (tmp_path / "user-data").write_text(user_data)
+    validator = [sys.executable, "-c", "from cloudinit.config import schema; schema.main()"]
+    return subprocess.run(
+        [*validator, "--config-file", tmp_path / "user-data"],
+        env=os.environ | {"PYTHONPATH": f"{os.environ['PYTHONPATH']}:{CLOUD_INIT / MODULES}"},
+        capture_output=True,
+        text=True,
+    )
+
+
+def test_what_is_sent_passes_the_schema_validator(cloud, run, tmp_path):
+    cloud.make().acquire(0, run)
+    [request] = cloud.sent(cloud.CREATE)
+    user_data = base64.b64decode(request.get("UserData") or request["metadata"]["user_data"]).decode()
+    assert len(user_data) < 16_000
+    done = validate(user_data, tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert validate(user_data.replace("ed25519_public", "ed25519_key"), tmp_path).returncode == 1
+
+
+@pytest.mark.guest
+@pytest.mark.timeout(1200)
+def test_a_guest_takes_our_keys_and_powers_off_when_its_lease_lapses(tmp_path, monkeypatch):
+    monkeypatch.setattr(clock, "sleep", Clock().sleep)
+    keys = Keys("fsbench-0123456789ab")
+    user_data = cloud_config(keys.make_host_key(), keys.make_login_key(), lease.dead_man_commands("debian"))
+    libraries = Path(sysconfig.get_path("purelib"))
+    with Guest(tmp_path / "guest", disk_count=2, shares=[CLOUD_INIT, libraries]) as guest:
+        guest.run(f"tar -C '{CLOUD_INIT}' -c . | tar -C / -x --keep-directory-symlink", timeout=300)
+        guest.run(
+            f"tar -C '{libraries}' --exclude __pycache__ -c {LIBRARIES} | tar -C /{MODULES} -x", timeout=300
+        )
+        for path, text in {
+            "/var/lib/cloud/seed/nocloud/user-data": user_data,
+            "/var/lib/cloud/seed/nocloud/meta-data": "instance-id: i-1\n",
+            "/etc/cloud/cloud.cfg.d/guest.cfg": "datasource_list: [NoCloud]\nnetwork: {config: disabled}\n",
+        }.items():
+            guest.run(f"mkdir -p {Path(path).parent}; {command('printf', '%s', text)} >{path}")
+        guest.run("systemctl enable cloud-init-local cloud-init cloud-config cloud-final")
+        guest.run("rm /etc/ssh/sshd_config.d/guest.conf; sync")
+        guest.crash()
+
+        host = access.log_in(access.endpoint(keys, "127.0.0.1", guest.port, "debian"), Event())
+
+        assert "status: done" in host.output(Shell("cloud-init status || true"), "ask cloud-init")
+        assert host.run(Shell("systemctl is-enabled fstrim.service")).text.strip() == "masked-runtime"
+        disks = list_disks(host)
+        assert [disk.path for disk in disks if disk.holds_system] == ["/dev/vda"]
+        [found] = list_disks(host, guest.disks[1])
+        assert (
+            the_one([disk for disk in disks if disk.serial == "vol1"], 512 * MIB, "vol1").path == found.path
+        )
+
+        def wake_the_switch():
+            """It would sleep for up to a minute."""
+            host.run(
+                Shell('as_root kill $(ps -o pid= --ppid "$(systemctl show -P MainPID fsbench-dead-man)")')
+            )
+
+        host.output(lease.renewal(1000), "renew")
+        wake_the_switch()
+        assert host.output(Shell("sleep 3; systemctl is-active fsbench-dead-man"), "look").strip() == "active"
+        host.output(lease.renewal(-1), "let the lease lapse")
+        with contextlib.suppress(HostLost):
+            wake_the_switch()
+        wait_until(
+            lambda: "reboot: Power down" in guest.console.read_text(errors="replace"), "power-off", 120
+        )
+        host.close()

@@ -1,0 +1,99 @@
+"""`fsbench run` on a mock cloud, whose machines are sshd servers here and whose disks are loop devices."""
+
+import json
+import signal
+import subprocess
+
+import pytest
+
+from tests.support.cli import FSBENCH, fsbench, read_rows
+from tests.support.sshd import wait_until
+
+pytestmark = [pytest.mark.disks, pytest.mark.slow]
+
+QUICK = {"driver": "fio", "size": "4MiB", "duration": "0.2s", "options": {"rw": "randwrite", "direct": 1}}
+
+
+@pytest.fixture
+def matrix(tmp_path, machines):
+    machines.real_disks = True
+
+    def write(cloud, workload=QUICK, repeats=2, **changes):
+        target = {"provider": cloud.provider.__name__.lower(), **cloud.target(**changes)}
+        content = {"targets": {"t": target}, "filesystems": ["ext4"], "workloads": {"w": workload}}
+        path = tmp_path / "matrix.yaml"
+        path.write_text(json.dumps(content | {"repeats": repeats}))
+        return path
+
+    return write
+
+
+def start_and_hold(matrix, cloud, out, tmp_path):
+    """A run whose first trial has begun, and waits for the file `go`."""
+    line = f"touch {tmp_path}/begun; for _ in $(seq 3000); do [ -e {tmp_path}/go ] && break; sleep 0.1; done"
+    path = matrix(cloud, {"driver": "command", "run": line})
+    run = subprocess.Popen([*FSBENCH, "run", path, "--out", out, "--yes"], stderr=subprocess.PIPE, text=True)
+    wait_until(lambda: (tmp_path / "begun").exists() or run.poll() is not None, "the first trial", 200)
+    assert run.poll() is None, run.stderr.read()
+    return run
+
+
+def test_a_fleet_measures_records_its_cost_and_is_removed(cloud, matrix, tmp_path):
+    out = tmp_path / "out"
+    path = matrix(cloud, count=2)
+    assert "--yes" in fsbench("run", path, "--out", out, status=2).stderr
+    assert not cloud.sent(cloud.CREATE)
+
+    done = fsbench("run", path, "--out", out, "--yes")
+
+    assert len(cloud.sent(cloud.CREATE)) == 2
+    assert not cloud.resources()
+    rows = read_rows(out, operation="all")
+    assert [row["status"] for row in rows] == ["ok", "ok"]
+    assert all(int(row["device_write_bytes"]) > 0 for row in rows)
+    record = json.loads((out / "run.json").read_text())
+    assert record["cost_usd"] > 0
+    assert {host["provider"]["instance_id"] for host in record["hosts"]} == set(cloud.machines.disks)
+    published = b"".join(file.read_bytes() for file in out.rglob("*") if file.is_file())
+    for secret in ("PRIVATE KEY", "a-secret-of-the-account"):
+        assert secret.encode() not in published + (done.stdout + done.stderr).encode()
+
+
+@pytest.mark.parametrize(("name", "number"), [("aws", signal.SIGINT), ("linode", signal.SIGTERM)])
+def test_a_signal_removes_the_machines(request, matrix, tmp_path, name, number):
+    cloud = request.getfixturevalue(name)
+    run = start_and_hold(matrix, cloud, tmp_path / "out", tmp_path)
+    run.send_signal(number)
+    errors = run.communicate()[1]
+    assert run.returncode == 130, errors
+    assert not cloud.resources()
+
+
+def test_resume_after_kill_9_finishes_on_the_same_machine(aws, matrix, tmp_path):
+    out = tmp_path / "out"
+    run = start_and_hold(matrix, aws, out, tmp_path)
+    run.kill()
+    run.communicate()
+    (tmp_path / "go").touch()
+    assert len(aws.instances()) == 1
+
+    fsbench("resume", out)
+
+    assert [row["status"] for row in read_rows(out)] == ["ok", "ok"]
+    assert len(aws.sent(aws.CREATE)) == 1
+    assert not aws.resources()
+
+
+def test_a_failure_on_the_machine_removes_it(linode, matrix, tmp_path):
+    path = matrix(linode, {"driver": "command", "run": "exit 9"}, repeats=1)
+    fsbench("run", path, "--out", tmp_path / "out", "--yes", status=3)
+    assert len(linode.sent(linode.CREATE)) == 1
+    assert not linode.resources()
+
+
+def test_gc_needs_no_run_folder(cloud, run):
+    cloud.make().acquire(0, run)
+    fsbench("gc", "--yes")
+    assert cloud.resources()
+    fsbench("gc", "--yes", "--run-id", run.run_id)
+    assert not cloud.resources()
