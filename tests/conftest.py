@@ -27,6 +27,8 @@ def private_environment(tmp_path_factory, monkeypatch):
         "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
         "BOTO_CONFIG": os.devnull,
         "FSBENCH_CACHE": str(home / "cache"),
+        # Drawing would be most of a short run's time. Tests that look at charts pass --charts.
+        "FSBENCH_CHARTS": "no",
         "XDG_STATE_HOME": str(home / "state"),
     }.items():
         monkeypatch.setenv(name, value)

@@ -18,3 +18,10 @@ shard_option = click.option(
 wipe_option = click.option(
     "--wipe", "wipes", metavar="[HOST:]DISK", multiple=True, help="Agree that this named disk is erased."
 )
+charts_option = click.option(
+    "--charts/--no-charts",
+    default=True,
+    envvar="FSBENCH_CHARTS",
+    show_envvar=True,
+    help="Whether to end with plots/ and report.html, which `plot` and `report` can also make later.",
+)

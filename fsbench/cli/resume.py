@@ -2,14 +2,14 @@ from pathlib import Path
 
 import click
 
-from fsbench.cli.matrix_options import wipe_option
+from fsbench.cli.matrix_options import charts_option, wipe_option
 
 
 @click.command()
 @click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
 @wipe_option
-@click.option("--yes", is_flag=True, hidden=True, expose_value=False)
-def command(folder: Path, wipes: tuple[str, ...]) -> None:
+@charts_option
+def command(folder: Path, wipes: tuple[str, ...], charts: bool) -> None:
     """Finish a run that was cut off, and clear what it left.
 
     What was agreed to for the run still holds, for the very same disks.
@@ -19,4 +19,4 @@ def command(folder: Path, wipes: tuple[str, ...]) -> None:
     from fsbench.runner.run import Permissions
 
     record, matrix = RunRecord.reopen(folder)
-    run_to_the_end(matrix, record, Permissions(wipes))
+    run_to_the_end(matrix, record, Permissions(wipes), charts)

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from fsbench.cli.matrix_options import matrix_argument, set_option, shard_option, wipe_option
+from fsbench.cli.matrix_options import charts_option, matrix_argument, set_option, shard_option, wipe_option
 
 
 def _checked_run_id(context: click.Context, parameter: click.Parameter, text: str | None) -> str | None:
@@ -22,6 +22,7 @@ def _checked_run_id(context: click.Context, parameter: click.Parameter, text: st
 @click.option("--run-id", metavar="ID", callback=_checked_run_id, help="The id that a run's shards share.")
 @wipe_option
 @click.option("--yes", is_flag=True, help="Agree to the cost. This never agrees to erasing a disk.")
+@charts_option
 def command(
     path: Path,
     out: Path | None,
@@ -30,6 +31,7 @@ def command(
     run_id: str | None,
     wipes: tuple[str, ...],
     yes: bool,
+    charts: bool,
 ) -> None:
     """Run a matrix, and write its results, charts and report."""
     from fsbench.cli.running import run_to_the_end
@@ -41,4 +43,4 @@ def command(
     matrix = load_matrix(path, assignments)
     name = f"{matrix.name}-shard-{shard}" if shard else matrix.name
     record = RunRecord.new(choose_folder(out, name), matrix, run_id, shard)
-    run_to_the_end(matrix, record, Permissions(wipes, spend=yes))
+    run_to_the_end(matrix, record, Permissions(wipes, spend=yes), charts)

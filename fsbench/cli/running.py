@@ -3,6 +3,7 @@
 import sys
 from contextlib import ExitStack
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -11,8 +12,11 @@ from fsbench.matrix.model import Matrix
 from fsbench.runner.record import RunRecord
 from fsbench.runner.run import Permissions, Run
 
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
-def run_to_the_end(matrix: Matrix, record: RunRecord, permissions: Permissions) -> None:
+
+def run_to_the_end(matrix: Matrix, record: RunRecord, permissions: Permissions, charts: bool) -> None:
     with ExitStack() as stack:
         run = Run(matrix, record, permissions)
         try:
@@ -21,20 +25,26 @@ def run_to_the_end(matrix: Matrix, record: RunRecord, permissions: Permissions) 
             if record.is_saved:
                 click.echo(f"To go on: fsbench resume {record.folder}", err=True)
             sys.exit(ExitStatus.INTERRUPTED)
-        if run.has_results:
-            _present(record.folder)
+        if run.has_results and charts:
+            _summarise_and_draw(record.folder)
+        elif run.has_results:
+            _summarise(record.folder)
     sys.exit(status)
 
 
-def _present(folder: Path) -> None:
+def _summarise(folder: Path) -> "tuple[DataFrame, DataFrame]":
+    from fsbench.cli.summary_text import summarise_run
+
+    return summarise_run(folder)
+
+
+def _summarise_and_draw(folder: Path) -> None:
     from fsbench.charts.painters import Painters
 
     # Started first, so that a worker imports matplotlib while this process imports pandas.
     with Painters() as painters:
-        from fsbench.cli.summary_text import summarise_run
         from fsbench.report.page import write_run_outputs
 
-        results, summary = summarise_run(folder)
-        for note in write_run_outputs(folder, results, summary, painters=painters):
+        for note in write_run_outputs(folder, *_summarise(folder), painters=painters):
             click.echo(note, err=True)
     click.echo(f"Results, charts and report.html are in {folder}", err=True)

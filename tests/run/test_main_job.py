@@ -20,7 +20,7 @@ def test_the_quickstart_matrix_gives_the_figures_that_the_tools_printed(tmp_path
     out = tmp_path / "out"
     short = ["repeats=1", "workloads.mixed.duration=1s", "workloads.random-write.duration=300ms"]
     short += ["workloads.mixed.size=16MiB", "workloads.random-write.size=16MiB"]
-    done = fsbench("run", QUICKSTART, "--out", out, *(f"--set={each}" for each in short))
+    done = fsbench("run", QUICKSTART, "--out", out, "--charts", *(f"--set={each}" for each in short))
 
     rows = read_rows(out, operation="all")
     assert Counter(row["filesystem"] for row in rows) == {"ext4": 4, "xfs": 4, "btrfs": 4}
