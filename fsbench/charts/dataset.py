@@ -45,6 +45,7 @@ class Dataset:
             group=groups[: len(summary)],
             loss=np.where(np.isin(cells[: len(summary)], failed), "failed", "skipped"),
         )
+        self._succeeded = self.table.loc[self.table["n"] > 0, "cell"].unique()
         # Styles and baselines are settled before any choice of rows, which must not change them.
         self.styles = filesystem_styles(self.table["filesystem"].cat.categories.tolist())
         self.baselines = self.table[self.table["is_baseline"]].drop_duplicates("comparison")
@@ -59,7 +60,7 @@ class Dataset:
     def rows(
         self, metric: str, by_operation: bool = False, among: Collection[int] | None = None
     ) -> pd.DataFrame:
-        """A row per group that has `metric`, and for each cell that never succeeded.
+        """A row per group that has `metric`, and for each that never succeeded.
 
         Single operations appear only if asked for, or where the `all` row lacks the metric.
         """
@@ -113,13 +114,15 @@ class Dataset:
 
     @cached_property
     def _lost(self) -> pd.DataFrame:
-        return self.table[(self.table["n"] == 0) & (self.table["n_failed"] > 0)].drop_duplicates("cell")
+        return self.table[(self.table["n"] == 0) & (self.table["n_failed"] > 0)].drop_duplicates("group")
 
     def _lost_beside(self, rows: pd.DataFrame) -> pd.DataFrame:
         """A failure has one row, but leaves a gap in every phase, job and operation of its workload."""
         shapes = rows[["workload", *ROW]].drop_duplicates()
-        known = self._lost["workload"].isin(shapes["workload"])
-        spread = self._lost[known].drop(columns=list(ROW)).merge(shapes, on="workload")
+        known = self._lost["workload"].isin(shapes["workload"]) & ~self._lost["cell"].isin(self._succeeded)
+        spread = (
+            self._lost[known].drop_duplicates("cell").drop(columns=list(ROW)).merge(shapes, on="workload")
+        )
         return pd.concat([spread, self._lost[~known]])
 
 

@@ -1,7 +1,6 @@
 """What a measure is called on a chart, and in which unit it is shown."""
 
 from dataclasses import dataclass
-from math import floor, log10
 
 from fsbench.units import GIB, KIB, MIB, TIB
 
@@ -57,14 +56,7 @@ def measure_name(measure: str) -> str:
 
 
 def unit_for(measure: str, largest: float) -> Unit:
-    """The largest unit of which `largest` is at least two."""
+    """The largest unit of which `largest` is at least one."""
     units = next(units for ending, units in _UNITS.items() if measure.endswith(ending))
-    fitting = [name for name, size in units.items() if largest >= 2 * size] or [next(iter(units))]
+    fitting = [name for name, size in units.items() if largest >= size] or [next(iter(units))]
     return Unit(fitting[-1], units[fitting[-1]])
-
-
-def format_value(value: float, digits: int = 3) -> str:
-    """With at least `digits` significant digits, and never an exponent for everyday sizes."""
-    if value == 0 or not 1e-6 <= abs(value) < 1e15:
-        return f"{value:.{digits}g}"
-    return f"{value:,.{max(digits - 1 - floor(log10(abs(value))), 0)}f}"

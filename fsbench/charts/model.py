@@ -101,5 +101,6 @@ class Picture:
     """A drawn chart in each format, and the letters in it that no installed font has."""
 
     title: str
+    inches_wide: float
     files: dict[str, bytes]
     missing_letters: str

@@ -7,6 +7,7 @@ from itertools import chain, islice, product
 
 from fsbench.charts.dataset import Dataset
 from fsbench.charts.kinds import bars, over_time, ratios, sweeps
+from fsbench.charts.measures import PERCENTILES
 from fsbench.charts.request import KINDS, Request
 from fsbench.charts.selection import resolve
 from fsbench.charts.sheets import Draft, TooManySeries
@@ -57,7 +58,8 @@ def _asked_for(data: Dataset, request: Request) -> list[Draft]:
     if request.x and not set(request.kinds) & set(_TAKES_X):
         raise BadInput(f"--x means nothing to --kind {request.kinds[0]}", f"it steers: {', '.join(_TAKES_X)}")
     for metric in request.metrics:
-        if not any(metric in shown for kind in request.kinds for shown in _metrics(kind, data, request)):
+        shown = {name for kind in request.kinds for names in _metrics(kind, data, request) for name in names}
+        if metric not in shown and not (metric in PERCENTILES and "percentiles" in request.kinds):
             fitting = "latency" if metric in LATENCIES else "throughput"
             raise BadInput(f"--kind {request.kinds[0]} cannot show {metric}", f"use --kind {fitting} or bars")
     drafts: list[Draft] = []

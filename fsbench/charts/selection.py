@@ -72,6 +72,11 @@ def _find_column(option: str, name: str, columns: Sequence[str]) -> str:
             return found[0]
         if found:
             raise BadInput(f"{option} {name}: this could be {' or '.join(found)}", "give the full name")
+    if name.lower() in _OF_TRIALS:
+        raise BadInput(
+            f"{option} {name}: this tells trials apart, and is no setting",
+            f"compare along it with --baseline {name}=VALUE, or choose with --where; for runs, use --kind history",
+        )
     raise BadInput(
         f"{option} {name}: the results have no such setting",
         f"choose from: {', '.join(map(setting_name, columns))}",

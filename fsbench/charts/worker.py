@@ -17,9 +17,11 @@ def serve() -> None:
     while True:
         pickle.dump(answer, answers)
         answers.flush()
-        if not requests.peek(1):  # type: ignore[attr-defined]
+        try:
+            chart, formats = pickle.load(requests)
+        except EOFError:
             return
-        answer = render(*pickle.load(requests))
+        answer = render(chart, formats)
 
 
 if __name__ == "__main__":

@@ -55,16 +55,13 @@ def render_report(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    charts = [
-        {"name": name, "title": picture.title, "svg": b64encode(picture.files["svg"]).decode()}
-        for name, picture in gallery.pictures.items()
-    ]
+    templates.filters["base64"] = lambda content: b64encode(content).decode()
     page = templates.get_template("report.html").render(
         version=__version__,
         answer=answer(summary, threshold),
         caveats=caveats(summary, results),
         threshold=f"{100 * threshold:g}%",
-        charts=charts,
+        charts=gallery.pictures,
         left_out=gallery.left_out,
         table=summary_table(summary),
         flags=_flags(results),

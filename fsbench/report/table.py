@@ -27,7 +27,7 @@ def summary_table(summary: pd.DataFrame) -> Table:
         room = MOST_ROWS // len(judged)
         winners_first = pd.unique(np.concatenate([wording.by_size_of_win(table), np.arange(len(table))]))
         rows += _rows(table, np.sort(winners_first[:room]), judged=True)
-    others = summary.drop(index=np.concatenate([[], *(table.index for table in judged.values())]))
+    others = summary[~summary.index.isin(np.concatenate([[], *(table.index for table in judged.values())]))]
     for metric, size in others["metric"].value_counts(sort=False).items():
         if 0 < size <= MOST_ROWS - len(rows):
             rows += _rows(others[others["metric"] == metric], np.arange(size), judged=False)

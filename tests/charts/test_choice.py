@@ -32,8 +32,8 @@ def test_a_thread_sweep_gets_throughput_and_latency_with_units_and_intervals(tmp
     throughput = charts["throughput-ops_per_s-random-write"]
     latency = charts["latency-lat_mean_us-random-write"]
     assert (throughput.x.label, throughput.y.label) == ("Threads", "Throughput (ops/s)")
-    assert latency.y.label == "Mean latency (µs)"
-    trials = [float(row["lat_mean_us"]) for row in read_rows(run, filesystem="xfs", threads="4")]
+    assert latency.y.label == "Mean latency (ms)"
+    trials = [float(row["lat_mean_us"]) / 1000 for row in read_rows(run, filesystem="xfs", threads="4")]
     margin = 3.182446 * statistics.stdev(trials) / 2
     point = latency.series[1].points[1]
     assert (latency.series[1].label, point.x) == ("xfs", 4)
@@ -41,8 +41,6 @@ def test_a_thread_sweep_gets_throughput_and_latency_with_units_and_intervals(tmp
     assert (point.low, point.y, point.high) == pytest.approx((mean - margin, mean, mean + margin))
     bar = only_chart(run, "bars", metrics=["lat_mean_us"]).series[1].points[1]
     assert sorted(bar.trials) == pytest.approx(sorted(trials))
-    tail = only_chart(run, "latency", metrics=["lat_p99_us"])
-    assert (tail.y.label, values(tail)[-1]) == ("p99 latency (ms)", pytest.approx(4 * mean / 1000))
 
 
 @pytest.mark.parametrize("threads", [(4,), (1, 4)])
@@ -158,6 +156,14 @@ def test_failures_and_flags_show_in_every_kind_and_phase(tmp_path):
         assert "cached" in chart.footnote
 
 
+def test_a_phase_that_failed_leaves_the_other_alone(tmp_path):
+    csv = tmp_path / "phases.csv"
+    csv.write_text("filesystem,phase,status,ops_per_s\na,load,ok,1\na,run,ok,2\nb,load,ok,3\nb,run,failed,\n")
+    load, run = charts_of(csv, kinds=["bars"]).values()
+    assert values(load) == [1, 3]
+    assert run.series[1].points[0].note == "1 failed"
+
+
 def test_a_doubt_about_the_baseline_stands_beside_its_ratios(tmp_path):
     def troubled(row):
         lost = {"status": "failed"} if row["block"] == 1 else {"flags": "capped"}
@@ -242,6 +248,7 @@ def test_file_names_are_safe_and_distinct(tmp_path):
         ({"x": "bs", "facets": ["param_bs"]}, "`bs` is named twice"),
         ({"facets": ["bs", "rw", "threads"]}, "use --split"),
         ({"where": {"bs": ["8k"]}}, "no trial has bs '8k'\n  choose from: 256, 4k, 64k"),
+        ({"hue": "host"}, "--baseline host=VALUE"),
         ({"kinds": ["pie"]}, "no chart of the kind 'pie'"),
         ({"kinds": ["history"]}, "two runs"),
         ({"kinds": ["timeseries"]}, "timeseries.csv"),

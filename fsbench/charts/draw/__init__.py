@@ -54,7 +54,9 @@ def draw(chart: Chart) -> Figure:
 def render(chart: Chart, formats: Sequence[str]) -> Picture:
     with _settings(chart) as missing:
         figure = _FORMS[chart.form](chart)
-        return Picture(chart.title, {name: _save(figure, name) for name in formats}, missing)
+        return Picture(
+            chart.title, figure.get_figwidth(), {name: _save(figure, name) for name in formats}, missing
+        )
 
 
 def _save(figure: Figure, format_name: str) -> bytes:

@@ -8,12 +8,12 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.transforms import Bbox, offset_copy
+from matplotlib.transforms import Bbox, ScaledTranslation, Transform
 
 from fsbench.charts.draw.page import DPI, Grid, column_count, label_axis, lay_out
 from fsbench.charts.draw.scales import NamedTicks, Span, apply_dates
 from fsbench.charts.draw.text import ALARM, INK, MUTED, RULE, SMALL, printable, width
-from fsbench.charts.model import Chart, Point, Series, Style
+from fsbench.charts.model import Chart, Panel, Point, Series, Style
 
 _PANEL_SIZES = {1: (6.3, 3.5), 2: (2.85, 2.4)}
 _SMALL_PANEL = (2.5, 2.0)
@@ -53,8 +53,11 @@ def draw_lines(chart: Chart) -> Figure:
         label_axis(axes, "x", chart.x.label, tick_depth + 0.13)
         if number % columns == 0:
             label_axis(axes, "y", chart.y.label, tick_width + 0.14)
-        for series in panel.series:
-            (_draw_traces if series.traces else _draw_points)(axes, series)
+        for series, shift in zip(panel.series, _shifts(chart, panel, panel_width), strict=True):
+            if series.traces:
+                _draw_traces(axes, series)
+            else:
+                _draw_points(axes, series, _shifted(axes, axes.transData, shift, 0))
         _mark_failures(axes, panel.series)
         _write_notes(axes, panel.series)
     return figure
@@ -73,13 +76,14 @@ def _x_span(all_series: Sequence[Series]) -> Span:
     return Span.around([*(point.x for point in points), *ends], [point.x_high for point in points])
 
 
-def _line(style: Style) -> dict[str, Any]:
+def _line(style: Style, **changes: Any) -> dict[str, Any]:
     return {
         "color": style.colour,
         "marker": style.marker,
         "markersize": 7.5 if style.marker == "*" else 5.5,
         "linewidth": 1.5,
         "linestyle": (0, style.dashes) if style.dashes else "-",
+        **changes,
     }
 
 
@@ -94,20 +98,40 @@ def _key(chart: Chart) -> list[tuple[Artist, str]]:
     return key
 
 
-def _draw_points(axes: Axes, series: Series) -> None:
-    looks = _line(series.style)
+def _shifts(chart: Chart, panel: Panel, panel_width: float) -> list[float]:
+    """Series at the same steps stand a few points apart, or one's interval would hide another's."""
+    points = [point for series in panel.series for point in series.points]
+    if not (chart.x.ticks or chart.x.dates) or not any(isfinite(point.high) for point in points):
+        return [0] * len(panel.series)
+    room = 72 * panel_width * min(0.07, 0.3 / len({point.x for point in points}))
+    step = min(3.5, room / len(panel.series))
+    return [step * (place - (len(panel.series) - 1) / 2) for place in range(len(panel.series))]
+
+
+def _shifted(axes: Axes, transform: Transform, right: float, up: float) -> Transform:
+    inches = axes.figure.dpi_scale_trans
+    return transform + ScaledTranslation(right / 72, up / 72, inches)
+
+
+def _draw_points(axes: Axes, series: Series, where: Transform) -> None:
+    looks = _line(series.style, transform=where, zorder=3, clip_on=False)
     # One line with gaps holds all of a series' intervals: errorbar() takes several times as long.
     ends = [end for point in series.points for end in _interval_ends(point, axes.get_ylim()[0])]
     if ends:
-        axes.add_line(Line2D(*zip(*ends, strict=True), color=series.style.colour, linewidth=1, alpha=0.8))
-    capped = [point for point in series.points if isfinite(point.high)]
-    if capped:
-        xs, ys = [p.x for p in capped] * 2, [p.low for p in capped] + [p.high for p in capped]
-        axes.add_line(Line2D(xs, ys, color=series.style.colour, marker="_", markersize=5, linestyle=""))
-    axes.add_line(Line2D(*_coordinates(series.points), label=series.label, zorder=3, clip_on=False, **looks))
+        faint: dict[str, Any] = {"color": series.style.colour, "alpha": 0.7, "transform": where}
+        axes.add_line(Line2D([x for x, _ in ends], [y for _, y in ends], linewidth=0.9, **faint))
+        xs, _ = _coordinates(series.points)
+        caps = [point.low or nan for point in series.points] + [point.high for point in series.points]
+        axes.add_line(Line2D(xs * 2, caps, marker="_", markersize=4, linestyle="", **faint))
+    axes.add_line(Line2D(*_coordinates(series.points), label=series.label, **looks))
     if flagged := [point for point in series.points if point.flagged]:
-        hollow = looks | {"linestyle": "", "mfc": "white", "mew": 1.2, "markersize": looks["markersize"] + 1}
-        axes.add_line(Line2D(*_coordinates(flagged), zorder=3, clip_on=False, **hollow))
+        hollow: dict[str, Any] = {
+            "linestyle": "",
+            "mfc": "white",
+            "mew": 1.2,
+            "markersize": looks["markersize"] + 1,
+        }
+        axes.add_line(Line2D(*_coordinates(flagged), **looks | hollow))
 
 
 def _coordinates(points: Sequence[Point]) -> tuple[list[float], list[float]]:
@@ -127,7 +151,7 @@ def _draw_traces(axes: Axes, series: Series) -> None:
         xs = [x for trace in others for x in (*trace.x, nan)]
         ys = [y for trace in others for y in (*trace.y, nan)]
         axes.add_line(Line2D(xs, ys, color=series.style.colour, linewidth=0.6, alpha=0.35))
-    looks = _line(series.style) | ({"mfc": "white"} if series.points[0].flagged else {})
+    looks = _line(series.style, mfc="white" if series.points[0].flagged else None)
     every = max(len(main.x) // 8, 1)
     axes.add_line(Line2D(main.x, main.y, label=series.label, markevery=every, zorder=3, **looks))
 
@@ -138,9 +162,9 @@ def _mark_failures(axes: Axes, all_series: Sequence[Series]) -> None:
     for series in all_series:
         for across in {_across(axes, point.x) for point in series.points if point.failed}:
             level = stacked[across] = stacked.get(across, -1) + 1
-            own = _line(series.style) | {"markersize": 4.5}
+            own = _line(series.style, markersize=4.5)
             for shift, looks in ((-4, _FAILED), (5, own)):
-                where = offset_copy(axes.transAxes, axes.get_figure(), shift, 7 + 9 * level, "points")  # type: ignore[arg-type]
+                where = _shifted(axes, axes.transAxes, shift, 7 + 9 * level)
                 axes.add_line(Line2D([across], [0], transform=where, zorder=4, **looks))
 
 
@@ -164,6 +188,6 @@ def _write_notes(axes: Axes, all_series: Sequence[Series]) -> None:
             inside = all(axes.bbox.contains(*corner * DPI / 72) for corner in box.get_points())
             if inside and not box.count_overlaps(taken):
                 taken.append(box)
-                where = offset_copy(axes.transData, axes.get_figure(), right, up, "points")  # type: ignore[arg-type]
+                where = _shifted(axes, axes.transData, right, up)
                 axes.text(point.x, point.y, note, transform=where, size=SMALL, color=MUTED, zorder=5)
                 break

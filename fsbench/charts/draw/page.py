@@ -15,6 +15,7 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.legend import Legend
+from matplotlib.lines import Line2D
 
 from fsbench.charts.draw.text import INK, LARGE, MUTED, NORMAL, SMALL, height, width, wrap
 from fsbench.charts.model import Chart
@@ -23,8 +24,6 @@ DPI = 150
 _EDGE = 0.2
 _GAP = 0.1
 _NARROWEST = 7.2
-# What a legend's entry takes beside its label.
-_HANDLE = 0.68
 
 
 class ChartFigure(Figure):
@@ -57,8 +56,8 @@ def column_count(chart: Chart, most: int) -> int:
 
 
 def lay_out(chart: Chart, grid: Grid, key: Sequence[tuple[Artist, str]] = ()) -> tuple[Figure, list[Axes]]:
-    figure = ChartFigure(dpi=DPI, facecolor="white", layout="none")
-    canvas = FigureCanvasAgg(figure)
+    figure = ChartFigure(dpi=DPI, facecolor="white")
+    FigureCanvasAgg(figure)
     beside = grid.left + grid.right
     across = max(grid.lead + grid.columns * (grid.width + beside), _NARROWEST)
     panel_width = (across - grid.lead) / grid.columns - beside
@@ -71,9 +70,7 @@ def lay_out(chart: Chart, grid: Grid, key: Sequence[tuple[Artist, str]] = ()) ->
 
     subtitle_top = _EDGE + height(title, LARGE) + 0.03
     legend_top = subtitle_top + height(subtitle, NORMAL) + _GAP
-    grid_top = legend_top + (
-        legend.get_window_extent(canvas.get_renderer()).height / DPI + _GAP if legend else 0
-    )
+    grid_top = legend_top + (legend.get_window_extent().height / DPI + _GAP if legend else 0)
     above = grid.above + max(height(caption, NORMAL) for caption in captions) + _GAP
     pitch = above + grid.height + grid.below
     footnote_top = grid_top + ceil(len(chart.panels) / grid.columns) * pitch + _GAP
@@ -117,14 +114,17 @@ def write_beside(axes: Axes, distance: float, y: float, text: str, **looks: Any)
     axes.text(x, y, text, transform=axes.get_yaxis_transform(), va="center", **looks)
 
 
-def _legend_columns(labels: Sequence[str], room: float, share: int) -> tuple[int, list[str]]:
-    wrapped = [wrap(label, room / share - _HANDLE, NORMAL) for label in labels]
-    widths = [width(label, NORMAL) + _HANDLE for label in wrapped]
+def _legend_columns(labels: Sequence[str], room: float, share: int, beside: float) -> tuple[int, list[str]]:
+    wrapped = [wrap(label, room / share - beside, NORMAL) for label in labels]
+    widths = [width(label, NORMAL) + beside for label in wrapped]
     return len(labels) if sum(widths) <= room else max(int(room / max(widths)), 1), wrapped
 
 
 def _legend(figure: Figure, key: Sequence[tuple[Artist, str]], room: float) -> Legend:
-    layouts = [_legend_columns([label for _, label in key], room, share) for share in (1, 2)]
+    # In units of the font's size. A line needs length to show its dashes.
+    handle, padding, spacing = 3 if isinstance(key[0][0], Line2D) else 1.2, 0.6, 1.6
+    beside = (handle + padding + spacing) * NORMAL / 72
+    layouts = [_legend_columns([label for _, label in key], room, share, beside) for share in (1, 2)]
     columns, labels = min(layouts, key=lambda fit: sum(height(text, NORMAL) for text in fit[1]) / fit[0])
     # The labels go in afterwards, since matplotlib drops one that starts with an underscore.
     legend = figure.legend(
@@ -135,9 +135,9 @@ def _legend(figure: Figure, key: Sequence[tuple[Artist, str]], room: float) -> L
         frameon=False,
         borderpad=0,
         borderaxespad=0,
-        handlelength=3,
-        handletextpad=0.6,
-        columnspacing=1.6,
+        handlelength=handle,
+        handletextpad=padding,
+        columnspacing=spacing,
         fontsize=NORMAL,
     )
     for text, label in zip(legend.get_texts(), labels, strict=True):

@@ -5,8 +5,10 @@ from itertools import accumulate
 from math import exp, isfinite, log
 
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.markers import CARETLEFT, CARETRIGHT, MarkerStyle
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
 
@@ -102,7 +104,9 @@ def _scale_bars(axes: Axes, chart: Chart, panel: Panel) -> None:
 
 def _draw_bar(axes: Axes, style: Style, point: Point, centre: float) -> None:
     corner = (0, centre - 0.09)
-    fill = (style.colour, 0.25 if point.flagged else 0.8)
+    # Mixed with white, not see-through: an SVG file would fade the hatching too.
+    strength = 0.2 if point.flagged else 0.8
+    fill = [1 - strength * (1 - part) for part in to_rgb(style.colour)]
     hatch = "/////" if point.flagged else None
     axes.add_artist(Rectangle(corner, point.y, 0.18, fc=fill, ec=style.colour, linewidth=0.6, hatch=hatch))
     count = len(point.trials)
@@ -140,9 +144,16 @@ def _draw_ratio(axes: Axes, style: Style, point: Point, centre: float) -> None:
     if point.high > 0:
         ends = [max(point.low, left), min(point.high, right)]
         axes.add_line(Line2D(ends, [centre] * 2, color=style.colour, linewidth=1.8, solid_capstyle="butt"))
-        for end, runs_off, arrow in ((left, point.low < left, 4), (right, point.high > right, 5)):
+        for end, runs_off, arrow in (
+            (left, point.low < left, CARETLEFT),
+            (right, point.high > right, CARETRIGHT),
+        ):
             if runs_off:
-                axes.add_line(Line2D([end], [centre], color=style.colour, marker=arrow, ms=5, clip_on=False))
+                axes.add_line(
+                    Line2D(
+                        [end], [centre], color=style.colour, marker=MarkerStyle(arrow), ms=5, clip_on=False
+                    )
+                )
     face = "white" if point.flagged else style.colour
     place = [max(point.y, left)], [centre]
     axes.add_line(

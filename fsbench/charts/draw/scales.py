@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import UTC
+from datetime import UTC, datetime
 from itertools import pairwise
 from math import ceil, floor, isfinite, log10
 
-from matplotlib import dates
 from matplotlib.axes import Axes
-from matplotlib.ticker import Formatter, FuncFormatter, Locator, LogLocator, MaxNLocator, NullLocator
+from matplotlib.ticker import FuncFormatter, Locator, LogLocator, MaxNLocator, NullLocator
 
 from fsbench.charts.draw.text import SMALL, height, width, wrap
 from fsbench.charts.model import Scale
@@ -103,15 +102,14 @@ def apply_dates(axes: Axes, days: Sequence[float], room: float) -> None:
     first, last = min(days), max(days)
     margin = (last - first) * 0.05 or 0.5
     most = max(int(room / 0.85), 2)
-    formatter: Formatter
     if last - first >= 2:
         step = ceil((last - first + 1) / most)
-        axes.set_xticks(range(floor(first - margin) + 1, floor(last + margin) + 1, step))
-        formatter = dates.DateFormatter("%Y-%m-%d", tz=UTC)
+        ticks = list(map(float, range(floor(first - margin) + 1, floor(last + margin) + 1, step)))
+        clock = ""
     else:
-        axes.set_xticks([first + (last - first) * step / (most - 1) for step in range(most)])
-        formatter = dates.DateFormatter("%Y-%m-%d\n%H:%M", tz=UTC)
-    axes.xaxis.set_major_formatter(formatter)
+        ticks = sorted({first + (last - first) * step / (most - 1) for step in range(most)})
+        clock = "\n%H:%M" if last - first > 1 / 24 else "\n%H:%M:%S"
+    axes.set_xticks(ticks, [f"{datetime.fromtimestamp(86400 * day, UTC):%Y-%m-%d{clock}}" for day in ticks])
     axes.set_xlim(first - margin, last + margin)
 
 

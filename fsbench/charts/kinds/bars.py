@@ -6,10 +6,11 @@ from functools import partial
 
 import numpy as np
 
+from fsbench.analysis.wording import figure
 from fsbench.charts import captions
 from fsbench.charts.dataset import Dataset
 from fsbench.charts.kinds import points
-from fsbench.charts.measures import format_value, measure_name
+from fsbench.charts.measures import measure_name
 from fsbench.charts.model import Chart, Scale, Series, Style
 from fsbench.charts.request import Request
 from fsbench.charts.sheets import Draft, Record, Sheet, arrange, hue_of, pages, works
@@ -47,8 +48,7 @@ def _bars(data: Dataset, sheet: Sheet, hue: str, x: str, metric: str) -> Chart:
         own = []
         for row in records:
             trials = [value / unit.size for value in _some(data.trials(row["group"], metric))]
-            value = [format_value(row["mean"] / unit.size)] if row["n"] else []
-            note = ", ".join([*value, *captions.doubts(row)])
+            note = f"{figure(row['mean'] / unit.size)}  {', '.join(captions.doubts(row))}".strip()
             own.append(points.point_of(row, row["row"], unit, trials=trials, note=note))
         return Series(label, style, own)
 

@@ -1,6 +1,6 @@
 """Ratios to the baseline, as a forest plot or as a heat map."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from math import isfinite
@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 
 from fsbench.analysis.cells import labels, lower_is_better, variant_columns
+from fsbench.analysis.wording import ratio_figure
 from fsbench.charts import captions
 from fsbench.charts.dataset import Dataset
 from fsbench.charts.kinds import points
-from fsbench.charts.measures import format_value, measure_name
+from fsbench.charts.measures import measure_name
 from fsbench.charts.model import Chart, Panel, Point, Row, Scale, Series, Style
 from fsbench.charts.request import Request
 from fsbench.charts.sheets import APART, Draft, Record, Sheet, pages, parts, tick_names
@@ -61,7 +62,7 @@ def heatmap(data: Dataset, request: Request, metric: str) -> Iterator[Draft]:
                 yield Draft("heatmap", name, 1, partial(_heatmap, data, sheet, x, down, metric))
 
 
-def _compared(data: Dataset, request: Request, metric: str, splits: list[str]) -> Iterator[pd.DataFrame]:
+def _compared(data: Dataset, request: Request, metric: str, splits: Sequence[str]) -> Iterator[pd.DataFrame]:
     return (rows for rows in parts(rivals(data, request, metric), splits) if rows["ratio"].notna().any())
 
 
@@ -118,7 +119,7 @@ def _heatmap(data: Dataset, sheet: Sheet, x: str, down: list[str], metric: str) 
         column=group_ids(sheet.rows, [x]),
         label=labels(sheet.rows, down, always=[name for name in _worth_naming(sheet.rows) if name != x]),
     )
-    series = {}
+    series: dict[int, Series] = {}
     for row in rows.sort_values(["row", "column"]).to_dict("records"):
         own = series.setdefault(row["row"], Series(row["label"], Style(""), []))
         own.points.append(_point(row, row["column"], _cell_note(row)))
@@ -175,18 +176,18 @@ def _forest_note(row: Record, name_baseline: bool) -> str:
     if not isfinite(row["ratio"]):
         return said or "no ratio"
     interval = (
-        f" ({_ratio(row['ratio_low'])}–{_ratio(row['ratio_high'])})" if isfinite(row["ratio_high"]) else ""
+        f" ({ratio_figure(row['ratio_low'])}–{ratio_figure(row['ratio_high'])})"
+        if isfinite(row["ratio_high"])
+        else ""
     )
     baseline = f" {row['baseline']}" if name_baseline else ""
-    return f"{_ratio(row['ratio'])}×{baseline}{interval}  {said}".rstrip()
+    return f"{ratio_figure(row['ratio'])}×{baseline}{interval}  {said}".rstrip()
 
 
 def _cell_note(row: Record) -> str:
     if not isfinite(row["ratio"]):
         return str(row["loss"]) if row["n"] == 0 else "no ratio"
     marks = "!" * bool(row["flags"]) + "×" * bool(row["n_failed"] or row["baseline_lost"])
-    return " ".join(filter(None, [_ratio(row["ratio"]), _VERDICT_SIGNS.get(row["verdict"], "") + marks]))
-
-
-def _ratio(value: float) -> str:
-    return f"{value:.2f}" if 0.1 <= value < 10 else format_value(value, 2)
+    return " ".join(
+        filter(None, [ratio_figure(row["ratio"]), _VERDICT_SIGNS.get(row["verdict"], "") + marks])
+    )
