@@ -71,6 +71,8 @@ def labels(
     phrases = []
     for column in columns:
         finer = group_ids(cells, [column], settled)
+        if column not in always and finer.max(initial=0) == settled.max(initial=0):
+            continue
         # A setting is named only where it splits a group, so one workload's axis stays out of another's.
         splits = np.bincount(settled[first_rows(finer)]) > 1
         named = splits[settled[wanted]] | (column in always)

@@ -9,7 +9,7 @@ import pandas as pd
 from fsbench.analysis.cells import cell_columns, variant_labels
 from fsbench.analysis.contrast import Contrast, held_equal
 from fsbench.results.columns import FLAG_SEPARATOR, ROW
-from fsbench.results.groups import Bools, Ints, first_rows, group_ids, renumber
+from fsbench.results.groups import Bools, Ints, first_rows, group_ids
 
 
 @dataclass
@@ -71,6 +71,8 @@ def _any(marked: Bools, groups: Ints) -> Bools:
 def _failed_trials(results: pd.DataFrame, cells: Ints, ok: Bools) -> Ints:
     """One row of each trial that failed or was skipped."""
     rows = np.flatnonzero(~ok)
+    if not len(rows):
+        return rows
     trials = results[["run_id", "trial_id"]].iloc[rows].assign(cell=cells[rows])
     return rows[(~trials.duplicated() | (trials["trial_id"] == "")).to_numpy()]
 
@@ -78,14 +80,15 @@ def _failed_trials(results: pd.DataFrame, cells: Ints, ok: Bools) -> Ints:
 def _words(values: "pd.Series[Any]", groups: Ints) -> pd.Categorical:
     """For each group, every word that any of its rows has."""
     codes, texts = pd.factorize(values)
-    word_sets = [set(text.replace(",", " ").replace(";", " ").split()) for text in texts]
-    ids = np.zeros(groups.max() + 1, np.int64)
-    found = {}
-    for word in sorted(set().union(*word_sets)):
-        found[word] = _any(np.array([word in words for words in word_sets])[codes], groups)
-        ids = renumber(2 * ids + found[word])
-    joined = [FLAG_SEPARATOR.join(word for word in found if found[word][group]) for group in first_rows(ids)]
-    return pd.Categorical.from_codes(ids, pd.Index(joined, dtype=str))
+    word_sets = [frozenset(text.replace(",", " ").replace(";", " ").split()) for text in texts]
+    ids = codes[first_rows(groups)]
+    # Few groups have rows that disagree; each of those gets a set of its own.
+    unlike = codes != ids[groups]
+    for group, code in set(zip(groups[unlike].tolist(), codes[unlike].tolist(), strict=True)):
+        word_sets.append(word_sets[ids[group]] | word_sets[code])
+        ids[group] = len(word_sets) - 1
+    joined = pd.Categorical([FLAG_SEPARATOR.join(sorted(words)) for words in word_sets])
+    return joined.take(ids).remove_unused_categories()
 
 
 def _choose(comparisons: Ints, candidates: Bools, measured: Bools, stated: Bools) -> Ints:

@@ -33,7 +33,7 @@ def _is_open(trials: Trials, baseline: str, threshold: float, precision: float, 
     adaptive = np.ones(len(trials), bool)
     plain = moments(values, groups, len(trials))
     if baseline not in trials or len(trials) == 1:
-        precise = verdicts.margin(plain.error, plain.n - 1.0, adaptive) <= precision * plain.mean
+        precise = verdicts.margin(plain.error, plain.n - 1, adaptive) <= precision * plain.mean
         return not (precise & (plain.n >= verdicts.FEWEST_TRIALS)).all()
 
     positions = {key: position for position, key in enumerate(keys)}

@@ -98,7 +98,7 @@ def chosen_metrics(wanted: Sequence[str], measured: Sequence[str]) -> list[str]:
 def _figures(values: Floats, layout: Layout) -> tuple[dict[str, Any], Ratios, Floats]:
     plain = moments(values, layout.groups, len(layout.table))
     found = ratios(values, layout.groups, layout.partners, layout.baselines, plain)
-    spread = verdicts.margin(plain.error, plain.n - 1.0, layout.adaptive)
+    spread = verdicts.margin(plain.error, plain.n - 1, layout.adaptive)
     half_width = verdicts.margin(found.error, found.freedom, _either(layout.adaptive, layout.baselines))
     half_width[layout.table["is_baseline"].to_numpy()] = 0
     with np.errstate(all="ignore"):

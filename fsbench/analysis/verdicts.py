@@ -21,7 +21,7 @@ _EVEN_LOOKS = 40
 _T_TEST_EXCESS = 1.3
 
 
-def t_quantile(freedom: Floats, level: Floats | float) -> Floats:
+def t_quantile(freedom: Floats | Ints, level: Floats | float) -> Floats:
     """Two-sided. It is slow to compute and most groups share their arguments, so each is computed once."""
     # Rounding down errs on the wide side.
     freedom = np.floor(np.nan_to_num(freedom) * 20 + 1e-6) / 20
@@ -30,7 +30,7 @@ def t_quantile(freedom: Floats, level: Floats | float) -> Floats:
     return quantiles[positions]
 
 
-def margin(error: Floats, freedom: Floats, adaptive: Bools) -> Floats:
+def margin(error: Floats, freedom: Floats | Ints, adaptive: Bools) -> Floats:
     """Half the width of the 95% interval."""
     return error * t_quantile(freedom, np.where(adaptive, _MISS_ADAPTIVE, _MISS))
 

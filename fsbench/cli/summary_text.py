@@ -1,13 +1,13 @@
 """A summary on the terminal."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import click
 import numpy as np
 import pandas as pd
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
+from rich.cells import cell_len
 
 from fsbench.analysis import wording
 from fsbench.analysis.answer import answer, caveats
@@ -20,8 +20,7 @@ from fsbench.results.summary_csv import write_summary_csv
 # A longer table gives way to an extract, unless all of it is asked for.
 MOST_ROWS = 200
 EXTRACT_ROWS = 40
-_STYLES = {"better": "bold green", "worse": "bold red", "inconclusive": "dim"}
-_NEVER_WRAPS = 10_000
+_COLOURS = {"better": "green", "worse": "red"}
 
 
 def summarise_run(folder: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -41,21 +40,19 @@ def print_summary(
     summary: pd.DataFrame, results: pd.DataFrame, threshold: float, whole: bool = False
 ) -> None:
     """The answer comes after the tables, where a long table cannot scroll it away."""
-    # A squeezed table would lose digits, so the terminal is left to wrap long lines.
-    console = Console(width=_NEVER_WRAPS)
     for metric, table in wording.metric_tables(summary).items():
         rows = np.arange(len(table)) if whole or len(table) <= MOST_ROWS else _extract(table)
-        console.print(_table(wording.described(table, rows), metric))
+        click.echo("\n".join(_lines(wording.described(table, rows), metric)))
         if len(rows) < len(table):
             note = f"These are {len(rows)} of {len(table):,} rows, chosen by the size of the difference."
-            console.print(_plain(f"{note} --all prints every row, and --csv FILE writes them."))
-        console.print()
+            click.echo(f"{note} --all prints every row, and --csv FILE writes them.")
+        click.echo()
     for sentence in answer(summary, threshold):
-        console.print(_plain(sentence))
+        click.echo(wording.printable(sentence))
     if notes := caveats(summary, results):
-        console.print()
+        click.echo()
     for note in notes:
-        console.print(_plain(note, "yellow"))
+        click.secho(wording.printable(note), fg="yellow")
 
 
 def _extract(table: pd.DataFrame) -> Ints:
@@ -68,32 +65,32 @@ def _extract(table: pd.DataFrame) -> Ints:
     return np.union1d(largest, baselines)
 
 
-def _table(rows: pd.DataFrame, metric: str) -> Table:
+def _lines(rows: pd.DataFrame, metric: str) -> Iterator[str]:
+    """Padded here, since rich's tables cut digits to fit the terminal and take a millisecond a row."""
     lines = [_cells(row, metric) for row in rows.itertuples()]
-    table = Table(box=None, pad_edge=False)
-    headings = [heading for heading in lines[0] if any(line[heading] for line in lines)]
-    for heading in headings:
-        table.add_column(heading.strip(), justify="right" if heading in ("n", metric, "ratio") else "left")
+    widths = {heading: max(cell_len(line[heading]) for line in lines) for heading in lines[0]}
+    widths = {heading: max(width, len(heading)) for heading, width in widths.items() if width}
+
+    def padded(heading: str, text: str) -> str:
+        room = " " * (widths[heading] - cell_len(text))
+        colour = "yellow" if heading == "notes" else _COLOURS.get(text) if heading == "verdict" else None
+        text = click.style(text, colour) if colour and text else text
+        return room + text if heading in ("n", metric, "ratio") else text + room
+
+    yield click.style("  ".join(padded(heading, heading) for heading in widths).rstrip(), bold=True)
     for line in lines:
-        styles = {"verdict": _STYLES.get(line["verdict"], ""), "notes": "yellow"}
-        table.add_row(*(_plain(line[heading], styles.get(heading, "")) for heading in headings))
-    return table
+        yield "  ".join(padded(heading, line[heading]) for heading in widths).rstrip()
 
 
 def _cells(row: Any, metric: str) -> dict[str, str]:
     return {
-        "work": row.work,
-        "variant": row.contender,
+        "work": wording.printable(row.work),
+        "variant": wording.printable(row.contender),
         "n": str(row.n),
         metric: wording.figure(row.mean),
         "95% interval": wording.mean_interval(row),
         "ratio": "" if np.isnan(row.ratio) else f"{wording.ratio_figure(row.ratio)}×",
         "95% interval ": wording.ratio_interval(row),
         "verdict": "baseline" if row.is_baseline else row.verdict,
-        "notes": row.doubts,
+        "notes": wording.printable(row.doubts),
     }
-
-
-def _plain(text: str, style: str = "") -> Text:
-    """Users' text is neither markup nor a terminal's control sequence."""
-    return Text(wording.printable(text), style)

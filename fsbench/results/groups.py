@@ -17,13 +17,17 @@ _NUMBER = re.compile(r"([0-9]+(?:\.[0-9]+)?)(?:([kmgt])(?:i?b)?\b)?")
 
 
 def variant_columns(frame: pd.DataFrame) -> list[str]:
-    named = [column for column in VARIANT if column in frame and column != "is_baseline"]
-    return named + sorted(column for column in frame.columns if column.startswith(FS_PARAM_PREFIX))
+    return _present(frame, [column for column in VARIANT if column != "is_baseline"], FS_PARAM_PREFIX)
 
 
 def work_columns(frame: pd.DataFrame) -> list[str]:
-    named = [column for column in WORK if column in frame]
-    return named + sorted(column for column in frame.columns if column.startswith(PARAM_PREFIX))
+    return _present(frame, WORK, PARAM_PREFIX)
+
+
+def _present(frame: pd.DataFrame, named: Iterable[str], prefix: str) -> list[str]:
+    columns = frame.columns.tolist()
+    settings = sorted(column for column in columns if column.startswith(prefix))
+    return [column for column in named if column in columns] + settings
 
 
 def cell_columns(frame: pd.DataFrame) -> list[str]:
@@ -49,8 +53,8 @@ def group_ids(frame: pd.DataFrame, columns: Iterable[str], within: Ints | None =
     size = int(ids.max(initial=0)) + 1
     for column in columns:
         values = frame[column]
-        if isinstance(values.dtype, pd.CategoricalDtype):
-            codes, count = values.cat.codes.to_numpy(), len(values.cat.categories)
+        if isinstance(values.array, pd.Categorical):
+            codes, count = values.array.codes, len(values.array.categories)
         else:
             codes, distinct = pd.factorize(values, sort=True)
             count = len(distinct)

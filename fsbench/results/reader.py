@@ -1,6 +1,5 @@
 """Reads results.csv and timeseries.csv, from any number of files and folders, as one table."""
 
-import filecmp
 import logging
 from collections.abc import Sequence
 from pathlib import Path
@@ -58,11 +57,14 @@ def load_results(paths: Sequence[Path]) -> pd.DataFrame:
 
 def join_results(tables: Sequence[Table]) -> pd.DataFrame:
     frames: dict[Path, pd.DataFrame] = {}
+    seen = set()
     for table in tables:
-        path, frame = table.sheet.path, _results_frame(table)
+        frame = _results_frame(table)
         # Without trial ids, only the whole file can be recognised as given before.
-        if "trial_id" in frame or not any(filecmp.cmp(path, other, shallow=False) for other in frames):
-            frames[path] = frame
+        identity = table.sheet.path if "trial_id" in frame or len(tables) == 1 else table.sheet.digest()
+        if identity not in seen:
+            seen.add(identity)
+            frames[table.sheet.path] = frame
     pa.default_memory_pool().release_unused()
     source = " and ".join(map(str, frames)) if len(frames) < 3 else f"{len(frames)} files"
     if not any(map(len, frames.values())):

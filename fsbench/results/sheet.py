@@ -1,6 +1,7 @@
 """A CSV file as a spreadsheet or a crash left it, as a table: any separator, a title above, empty rows."""
 
 import csv
+import hashlib
 import io
 import os
 import re
@@ -90,6 +91,9 @@ class Sheet:
             self.cut_off = True
             return "skip"
         return "error"
+
+    def digest(self) -> bytes:
+        return hashlib.sha256(self.content or self.path.read_bytes()).digest()
 
     def where(self, column: str, value: str) -> str:
         """The file and the first line that has `value` in `column`."""
