@@ -29,7 +29,7 @@ workloads:
       write_concern: FSYNC_SAFE
 
 threads: [1, 2, 4]
-repeats: 2
+repeats: 3                    # the fewest that can give a verdict
 
 # To run on another machine:
 # targets:

@@ -90,6 +90,14 @@ def test_the_dry_run_quotes_what_mongod_says_of_a_bad_option(tmp_path, tools, op
 
 
 @pytest.mark.slow
+def test_dry_runs_leave_nothing_for_the_next(tmp_path, tools):
+    assert bash(small().provision()).returncode == 0
+    for layout in ("true", "false"):
+        assert bash(small(directoryperdb=layout).dry_run(), tmp_path).returncode == 0
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.slow
 def test_two_runs_can_fill_a_new_cache_at_once_and_use_the_mongod_on_the_path(tmp_path):
     path = f"{program(tmp_path / 'bin' / 'mongod', 'echo db version v6.0.99').parent}:{os.environ['PATH']}"
     provision = small().provision()

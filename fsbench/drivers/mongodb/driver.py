@@ -91,12 +91,13 @@ class MongoDriver(Driver[MongoSettings]):
 
     def dry_run(self) -> Shell:
         # A real start: mongod checks many values, and the kernel's version, no earlier.
-        start, stop = command(*self._start("server:start")), command(*toolbox.call("server:stop"))
+        stop = command(*toolbox.call("server:stop"))
         return script(
             # Data files remember options such as directoryperdb, so each try needs a folder of its own.
             Shell('FSBENCH_OUT=$(mktemp --directory --tmpdir="$PWD") && cd "$FSBENCH_OUT" || exit'),
-            Shell("""export FSBENCH_OUT; trap 'rm --recursive "$FSBENCH_OUT"' EXIT"""),
-            Shell(f"{start} && {stop} || exit"),
+            Shell(f'clean_up() {{ {stop} 2>/dev/null; rm --recursive "$FSBENCH_OUT"; }}'),
+            Shell("export FSBENCH_OUT; trap clean_up EXIT"),
+            Shell(f"{command(*self._start())} || exit"),
         )
 
     def phase_steps(
@@ -109,7 +110,7 @@ class MongoDriver(Driver[MongoSettings]):
     ) -> list[Step]:
         """`expect` names a database, and how many documents it must then hold."""
         return [
-            Step("start-mongod", self._start("counters:start")),
+            Step("start-mongod", self._start()),
             Step(
                 phase,
                 toolbox.call("server:supervise", *client),
@@ -138,5 +139,5 @@ class MongoDriver(Driver[MongoSettings]):
         if counters.get("wt_checkpoints") == 0:
             yield "no checkpoint was completed during the run"
 
-    def _start(self, function: str) -> list[str]:
-        return toolbox.call(function, _DBPATH, self.mongod.program(), *self.mongod.arguments())
+    def _start(self) -> list[str]:
+        return toolbox.call("counters:start", _DBPATH, self.mongod.program(), *self.mongod.arguments())
