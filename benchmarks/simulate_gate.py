@@ -115,7 +115,6 @@ def _random(lab: Lab, change: Change | None) -> np.random.Generator:
 STANDARD = Lab()
 UNCHANGED = Change()
 CHANGES = {
-    "Unchanged": UNCHANGED,
     "One cell −20%": Change(0.8),
     "One cell −40%": Change(0.6),
     "Half −20%": Change(0.8, 0.5),
@@ -127,31 +126,28 @@ LABS = {
     "Standard": STANDARD,
     **{f"History of {runs}": replace(STANDARD, history=runs) for runs in (5, 3, 2, 1)},
     "Unequal cells": replace(STANDARD, unequal=3),
-    **{f"Unequal cells, history of {runs}": Lab(unequal=3, history=runs) for runs in (3, 1)},
+    "Unequal cells, history of 1": Lab(unequal=3, history=1),
     "Outliers": Lab(shape=outliers),
     "Outliers, history of 1": Lab(shape=outliers, history=1),
     "Two modes": Lab(shape=two_modes),
-    "Two modes, history of 1": Lab(shape=two_modes, history=1),
     "Noise shared by a work": Lab(work_spread=0.05),
     "Drift, 8 cells": Lab(filesystems=2, works=4, shape=drift),
-    "Twice the noise": Lab(night_spread=0.1, cell_spread=0.04, trial_scale=2),
     "Twice the noise, history of 1": Lab(night_spread=0.1, cell_spread=0.04, trial_scale=2, history=1),
     "One trial a cell": replace(STANDARD, trials=1),
-    "8 cells": Lab(filesystems=2, works=4),
     "8 unequal cells": Lab(filesystems=2, works=4, unequal=3),
     "2 cells": Lab(filesystems=2, works=1),
-    "2 cells, history of 1": Lab(filesystems=2, works=1, history=1),
     "1 cell": Lab(filesystems=1, works=1),
     "1 cell, history of 1": Lab(filesystems=1, works=1, history=1),
     "With raw": replace(STANDARD, raw=True),
     "With raw, history of 1": replace(STANDARD, raw=True, history=1),
-    "With raw, unequal cells, shared noise": Lab(raw=True, unequal=3, work_spread=0.05),
     "With raw, 2 cells": Lab(filesystems=2, works=1, raw=True),
 }
 
 
 @click.command(help=__doc__)
-@click.option("--draws", default=2000, show_default=True, help="Nights judged for each figure.")
+@click.option(
+    "--draws", default=500, show_default=True, help="Nights for a figure; four times as many unchanged."
+)
 @click.option("--only", default="", metavar="TEXT", help="Only the rows whose name holds this text.")
 @click.option("--trace", type=click.Path(exists=True, path_type=Path), help="Identical trials' ops_per_s.")
 def main(draws: int, only: str, trace: Path | None) -> None:
@@ -160,14 +156,14 @@ def main(draws: int, only: str, trace: Path | None) -> None:
         replayed = Lab(shape=recorded(trace))
         labs["Recorded noise"] = replayed
         labs["Recorded noise, with raw"] = replace(replayed, raw=True)
-        labs["Recorded noise, history of 3"] = replace(replayed, history=3)
         labs["Recorded noise, history of 1"] = replace(replayed, history=1)
         labs["Recorded noise, 8 cells, history of 1"] = replace(replayed, filesystems=2, works=4, history=1)
-    headings = ["Set-up", *CHANGES, "All and raw −30%", "Stated limit", "Caught at that limit"]
+    headings = ["Set-up", "Unchanged", *CHANGES, "All and raw −30%", "Stated limit", "Caught at that limit"]
     click.echo(f"| {' | '.join(headings)} |\n{'|---' * len(headings)}|")
     for name, lab in labs.items():
         if only in name:
-            shares = [f"{red_share(lab, change, draws):.1%}" for change in CHANGES.values()]
+            shares = [f"{red_share(lab, UNCHANGED, 4 * draws):.1%}"]
+            shares += [f"{red_share(lab, change, draws):.1%}" for change in CHANGES.values()]
             machine = f"{red_share(lab, MACHINE_SLOWER, draws):.1%}" if lab.raw else ""
             limit, caught = stated_limit(lab, draws)
             click.echo(f"| {' | '.join([name, *shares, machine, f'{limit:.0%}', f'{caught:.0%}'])} |")

@@ -11,7 +11,8 @@ from fsbench.analysis.gate.account import Table
 from fsbench.analysis.gate.comparison import compare
 from fsbench.analysis.gate.differences import Difference
 from tests.support.cli import fsbench, read_rows
-from tests.support.nights import cell, changed, grid, write_csv, write_night, write_nights
+from tests.support.nights import cell, changed, grid, write_night, write_nights
+from tests.support.results import write_results
 
 CELLS = grid()
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
@@ -83,7 +84,7 @@ def test_bad_input(tmp_path, arguments, message):
 
 
 def test_a_measure_without_a_direction_is_refused(tmp_path):
-    table = write_csv(tmp_path / "a.csv", [{"filesystem": "ext4", "ops": 5}])
+    table = write_results(tmp_path / "a.csv", [{"filesystem": "ext4", "ops": 5}])
     assert "`ops` gets no verdict" in fsbench("compare", table, table, status=2).stderr
 
 

@@ -7,7 +7,8 @@ from benchmarks.noise import outliers
 from benchmarks.simulate_gate import Change, Lab
 from fsbench.analysis.gate.comparison import compare
 from fsbench.errors import BadInput
-from tests.support.nights import cell, changed, grid, trials, write_csv, write_night, write_nights
+from tests.support.nights import cell, changed, grid, trials, write_night, write_nights
+from tests.support.results import write_results
 
 CELLS = grid()
 ONE = {"filesystem": "xfs", "workload": "read"}
@@ -160,7 +161,9 @@ def test_must_detect_fails_a_gate_that_is_too_coarse(gate):
 
 
 def test_a_history_in_one_csv_counts_as_its_runs_in_order_of_time(tmp_path):
-    history = write_csv(tmp_path / "all.csv", [row for number in (3, 1, 2) for row in trials(number, CELLS)])
+    history = write_results(
+        tmp_path / "all.csv", [row for number in (3, 1, 2) for row in trials(number, CELLS)]
+    )
     found = compare([history], write_night(tmp_path / "new", 4, CELLS))
     assert found.runs.history == ["night-1", "night-2", "night-3"]
 
@@ -175,8 +178,8 @@ def test_the_new_run_is_left_out_of_the_history(tmp_path):
 
 
 def test_one_run_id_on_both_sides_is_still_two_runs(tmp_path):
-    old = write_csv(tmp_path / "old.csv", trials(1, CELLS))
-    new = write_csv(tmp_path / "new.csv", trials(1, changed(CELLS, ONE, speed=0.5)))
+    old = write_results(tmp_path / "old.csv", trials(1, CELLS))
+    new = write_results(tmp_path / "new.csv", trials(1, changed(CELLS, ONE, speed=0.5)))
     assert having(compare([old], new), verdict="worse") == [ONE_LABEL]
 
 
@@ -203,7 +206,7 @@ def test_several_runs_as_the_new_one_are_refused(tmp_path):
 def test_tables_with_only_a_filesystem_and_a_measure(tmp_path, measure, figure, repeats):
     def table(name, xfs):
         rows = [{"filesystem": "ext4", measure: 100}, {"filesystem": "xfs", measure: xfs}]
-        return write_csv(tmp_path / name, rows * repeats)
+        return write_results(tmp_path / name, rows * repeats)
 
     assert having(compare([table("old.csv", 100)], table("new.csv", figure)), verdict="worse") == ["xfs"]
 
@@ -212,7 +215,7 @@ def test_phases_and_jobs_are_judged_apart_and_operations_not_at_all(tmp_path):
     def night(number, load):
         parts = [("load", "all", load), ("run", "all", 1), ("run", "read", 1 / number)]
         rows = [trials(number, [cell("xfs", phase=p, operation=o, speed=speed)]) for p, o, speed in parts]
-        return write_csv(tmp_path / f"{number}.csv", [row for each in rows for row in each])
+        return write_results(tmp_path / f"{number}.csv", [row for each in rows for row in each])
 
     found = compare([night(1, 5)], night(2, 2))
     assert (len(found.table), having(found, verdict="worse")) == (2, ["xfs, write, 1 thread, load phase"])
@@ -230,7 +233,7 @@ def test_the_simulation_judges_as_compare_does(tmp_path):
             for index, values in enumerate(night)
             for value in values
         ]
-        files.append(write_csv(tmp_path / f"{number}.csv", rows))
+        files.append(write_results(tmp_path / f"{number}.csv", rows))
     table, simulated = compare(files[:-1], files[-1]).table, lab.judge(nights)
     assert simulated.worse.any()
     assert list(table["verdict"] == "worse") == list(simulated.worse)

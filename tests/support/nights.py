@@ -1,9 +1,10 @@
 """Made-up nightly runs, written as run folders."""
 
-import csv
 import json
 from math import exp
 from random import Random
+
+from tests.support.results import write_results
 
 
 def cell(filesystem, workload="write", **columns):
@@ -38,17 +39,9 @@ def trials(number, cells):
     return rows
 
 
-def write_csv(path, rows):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.DictWriter(file, list(dict.fromkeys(name for row in rows for name in row)))
-        writer.writeheader()
-        writer.writerows(rows)
-    return path
-
-
 def write_night(folder, number, cells, **record):
-    write_csv(folder / "results.csv", trials(number, cells))
+    folder.mkdir(parents=True, exist_ok=True)
+    write_results(folder / "results.csv", trials(number, cells))
     (folder / "run.json").write_text(json.dumps({"run_id": f"night-{number}", **record}))
     return folder
 
