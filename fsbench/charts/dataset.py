@@ -45,7 +45,7 @@ class Dataset:
             group=groups[: len(summary)],
             loss=np.where(np.isin(cells[: len(summary)], failed), "failed", "skipped"),
         )
-        self._succeeded = self.table.loc[self.table["n"] > 0, "cell"].unique()
+        self._succeeded = self.table.loc[self.table["n"] > 0, ["cell", "group"]].drop_duplicates()
         # Styles and baselines are settled before any choice of rows, which must not change them.
         self.styles = filesystem_styles(self.table["filesystem"].cat.categories.tolist())
         self.baselines = self.table[self.table["is_baseline"]].drop_duplicates("comparison")
@@ -114,12 +114,15 @@ class Dataset:
 
     @cached_property
     def _lost(self) -> pd.DataFrame:
-        return self.table[(self.table["n"] == 0) & (self.table["n_failed"] > 0)].drop_duplicates("group")
+        measured = self.table["group"].isin(self._succeeded["group"])
+        return self.table[~measured & (self.table["n_failed"] > 0)].drop_duplicates("group")
 
     def _lost_beside(self, rows: pd.DataFrame) -> pd.DataFrame:
         """A failure has one row, but leaves a gap in every phase, job and operation of its workload."""
         shapes = rows[["workload", *ROW]].drop_duplicates()
-        known = self._lost["workload"].isin(shapes["workload"]) & ~self._lost["cell"].isin(self._succeeded)
+        known = self._lost["workload"].isin(shapes["workload"]) & ~self._lost["cell"].isin(
+            self._succeeded["cell"]
+        )
         spread = (
             self._lost[known].drop_duplicates("cell").drop(columns=list(ROW)).merge(shapes, on="workload")
         )

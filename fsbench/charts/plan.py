@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, islice, product
+from itertools import accumulate, chain, islice, product
 
 from fsbench.charts.dataset import Dataset
 from fsbench.charts.kinds import bars, over_time, ratios, sweeps
@@ -17,7 +17,8 @@ from fsbench.results.columns import LATENCIES, THROUGHPUTS
 MOST_CHARTS = 500
 # The automatic choice takes this many of each main kind at most, then each further kind only if all of it fits.
 _MOST_OF_A_KIND = 12
-_MOST_HEATMAPS = 4
+_MOST_PANELS_OF_A_KIND = 48
+_MOST_HEATMAPS = 2
 _CHART_BUDGET = 24
 _PANEL_BUDGET = 64
 _COUNTED = 40
@@ -85,14 +86,20 @@ def _chosen(data: Dataset, request: Request) -> tuple[list[Draft], list[str]]:
             left_out.append(f"{kind} (too many variants)")
             continue
         panels = sum(draft.panels for draft in (*drafts, *own))
-        most = _MOST_HEATMAPS if kind == "heatmap" else _MOST_OF_A_KIND
-        fits = len(drafts) + len(own) <= _CHART_BUDGET and panels <= _PANEL_BUDGET
-        kept = own[:most] if fits or kind in _MAIN_KINDS or not drafts else []
+        if kind in _MAIN_KINDS or not drafts:
+            kept = _first_few(own, _MOST_HEATMAPS if kind == "heatmap" else _MOST_OF_A_KIND)
+        else:
+            kept = own if len(drafts) + len(own) <= _CHART_BUDGET and panels <= _PANEL_BUDGET else []
         if len(kept) < len(own):
             count = f"more than {_COUNTED}" if len(own) > _COUNTED else len(own)
             left_out.append(f"{kind} ({f'all but {len(kept)} of ' if kept else ''}{count})")
         drafts += kept
     return drafts, left_out
+
+
+def _first_few(drafts: list[Draft], most: int) -> list[Draft]:
+    totals = accumulate(draft.panels for draft in drafts[:most])
+    return drafts[: sum(total <= _MOST_PANELS_OF_A_KIND for total in totals)]
 
 
 def _suitable(data: Dataset, request: Request) -> list[str]:

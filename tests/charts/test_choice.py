@@ -164,6 +164,12 @@ def test_a_phase_that_failed_leaves_the_other_alone(tmp_path):
     assert run.series[1].points[0].note == "1 failed"
 
 
+def test_a_cell_without_the_judged_metric_is_not_taken_for_a_failed_one(tmp_path):
+    csv = tmp_path / "gaps.csv"
+    csv.write_text("filesystem,status,ops_per_s,lat_p99_us\na,ok,1,5\nb,ok,,7\nb,failed,,\n")
+    assert values(only_chart(csv, "latency")) == [5, 7]
+
+
 def test_a_doubt_about_the_baseline_stands_beside_its_ratios(tmp_path):
     def troubled(row):
         lost = {"status": "failed"} if row["block"] == 1 else {"flags": "capped"}
@@ -226,7 +232,7 @@ def test_a_csv_with_one_measure_is_enough(tmp_path):
 def test_a_large_matrix_gets_a_heat_map_and_says_what_was_left_out(tmp_path):
     run = write_run(tmp_path / "run", workloads=[f"w{number}" for number in range(MOST_CHARTS + 1)], blocks=1)
     plan = plan_of(run)
-    assert kinds(plan) == {"heatmap": 4, "throughput": 12, "latency": 12}
+    assert kinds(plan) == {"heatmap": 2, "throughput": 12, "latency": 12}
     assert "throughput (all but 12 of more than 40)" in plan.left_out
     assert "bars (more than 40)" in plan.left_out
     with pytest.raises(BadInput, match="more than 500 charts"):
