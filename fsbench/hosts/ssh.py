@@ -5,7 +5,7 @@ import contextlib
 import logging
 import shlex
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import paramiko
 
@@ -58,14 +58,7 @@ class SshStream:
             raise self._unreachable(getattr(error, "strerror", None) or str(error)) from error
         self._connection = paramiko.Transport(self._link.socket, default_window_size=_WINDOW_BYTES)
         try:
-            try:
-                self._shake_hands(known_keys)
-                log_in(self._connection, endpoint)
-                threading.Thread(target=self._watch, daemon=True).start()
-                self._channel = self._connection.open_session()
-                self._channel.exec_command(_for_any_shell(arguments))
-            except _BROKEN as error:
-                raise self._unreachable(self._link.explain() or str(error) or "it hung up") from error
+            self._start(known_keys, arguments)
         except BaseException:
             self.close()
             raise
@@ -99,24 +92,43 @@ class SshStream:
         self._link.close()
         self._connection.close()
 
-    def _shake_hands(self, known_keys: KnownKeys) -> None:
+    def _start(self, known_keys: KnownKeys, arguments: Sequence[str]) -> None:
         connection, seconds = self._connection, self._endpoint.connect_seconds
         options = connection.get_security_options()
         options.key_types = known_keys.in_order(options.key_types)
-        connection.banner_timeout = connection.handshake_timeout = seconds
-        connection.start_client(timeout=2 * seconds)
-        known_keys.check(connection.get_remote_server_key())
+        # One limit for it all, since paramiko reports a slow login as a rejected key.
+        connection.banner_timeout = connection.handshake_timeout = connection.auth_timeout = 4 * seconds
+        try:
+            with self._patience(3 * seconds):
+                connection.start_client()
+                known_keys.check(connection.get_remote_server_key())
+                log_in(connection, self._endpoint)
+                self._channel = connection.open_session()
+                self._channel.exec_command(_for_any_shell(arguments))
+        except (*_BROKEN, LoginRefused) as error:
+            if self._gave_up:
+                raise self._unreachable(f"no login within {3 * seconds:g}s") from error
+            if isinstance(error, LoginRefused):
+                raise
+            raise self._unreachable(self._link.explain() or str(error) or "it hung up") from error
+        threading.Thread(target=self._watch, daemon=True).start()
 
     def _watch(self) -> None:
         """paramiko's own keepalive asks for no reply, so it would not notice a host that has vanished."""
         endpoint = self._endpoint
         while not self._closed.wait(endpoint.alive_seconds) and self._connection.is_active():
-            patience = threading.Timer(endpoint.alive_seconds * endpoint.alive_count, self._give_up)
-            patience.daemon = True
-            patience.start()
-            with contextlib.suppress(*_BROKEN):
+            with self._patience(endpoint.alive_seconds * endpoint.alive_count), contextlib.suppress(*_BROKEN):
                 self._connection.global_request("keepalive@openssh.com")
-            patience.cancel()
+
+    @contextlib.contextmanager
+    def _patience(self, seconds: float) -> Iterator[None]:
+        timer = threading.Timer(seconds, self._give_up)
+        timer.daemon = True
+        timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
 
     def _give_up(self) -> None:
         self._gave_up = True

@@ -1,4 +1,5 @@
 import contextlib
+import getpass
 import os
 import subprocess
 
@@ -126,3 +127,13 @@ def test_an_account_that_only_prints_advice(sshd):
         pytest.raises(HostLost, match=advice),
     ):
         host.run("true")
+
+
+def test_a_slow_login_is_not_taken_for_a_rejected_key(tmp_path):
+    slow = [
+        "AuthorizedKeysFile none",
+        "AuthorizedKeysCommand /bin/sleep 5",
+        f"AuthorizedKeysCommandUser {getpass.getuser()}",
+    ]
+    with Sshd(tmp_path, settings=slow) as sshd, pytest.raises(HostLost, match="no login within"):
+        SshTransport(sshd.endpoint(connect_seconds=0.3)).open(["true"])

@@ -26,12 +26,13 @@ _NVDIMM_BYTES = GIB + 2 * MIB
 class Guest:
     """A context manager. Its disks lie in `folder`; the built image is never changed.
 
-    It has the NVMe disks in `disks`, an NVDIMM whose namespace is raw until `set_pmem_mode`, and the users
-    root and bench (with sudo). `shares` are folders of this machine, seen read-only at the same paths.
+    It has the NVMe disks in `disks`, two NUMA nodes of one CPU, an NVDIMM on the second (raw until
+    `set_pmem_mode`), and the users root and bench (with sudo). `shares` are folders of this machine, seen
+    read-only at the same paths.
     """
 
     def __init__(
-        self, folder, *, disk_count=5, disk_bytes=512 * MIB, memory="2G", shares=(), qemu_options=()
+        self, folder, *, disk_count=5, disk_bytes=512 * MIB, memory_bytes=2 * GIB, shares=(), qemu_options=()
     ):
         self.folder = Path(folder).resolve()
         self.ssh_config = self.folder / "ssh_config"
@@ -40,7 +41,7 @@ class Guest:
         self.serials = [f"vol{number}" for number in range(disk_count)]
         self.disks = [f"/dev/disk/by-id/nvme-QEMU_NVMe_Ctrl_{serial}" for serial in self.serials]
         self._disk_bytes = disk_bytes
-        self._memory = memory
+        self._memory_bytes = memory_bytes
         self._qemu_options = qemu_options
         self._shares = [Path(share).resolve() for share in shares]
 
@@ -51,12 +52,14 @@ class Guest:
         known_hosts.write_text(f"guest {(built / 'host_key.pub').read_text()}")
         self.ssh_config.write_text(
             f"Host guest\n  HostName 127.0.0.1\n  Port {self.port}\n  User root\n  HostKeyAlias guest\n"
-            "  ConnectTimeout 5\n" + client_config(built / "key", known_hosts)
+            "  ConnectTimeout 60\n" + client_config(built / "key", known_hosts)
         )
         self._host = Host(SshTransport(resolve(Destination("guest"), config=self.ssh_config)))
         # The guest dies with this process, however that ends.
         self._qemu = subprocess.Popen(
-            ["setpriv", "--pdeathsig", "KILL", *self._command(built)], stdin=subprocess.DEVNULL
+            ["setpriv", "--pdeathsig", "KILL", *self._command(built)],
+            stdin=subprocess.DEVNULL,
+            start_new_session=True,
         )
         try:
             self.wait_for_boot()
@@ -87,6 +90,11 @@ class Guest:
         self.run(f"ndctl create-namespace --force --reconfig namespace0.0 --mode {mode} {where}")
         self.run("udevadm settle")
 
+    def is_measuring(self):
+        return bool(
+            self.run("find /root /home -path '*/fsbench/runs/*' -name run.before 2>/dev/null || true")
+        )
+
     def crash(self):
         """Reset at once, with nothing unmounted, and boot again."""
         with contextlib.suppress(HostLost):
@@ -115,8 +123,8 @@ class Guest:
             ("-machine", "q35,nvdimm=on"),
             ("-accel", "tcg"),
             ("-cpu", "max"),
-            ("-smp", "2"),
-            ("-m", f"{self._memory},slots=2,maxmem=64G"),
+            ("-smp", "2,sockets=2"),
+            ("-m", f"{self._memory_bytes}B,slots=2,maxmem=64G"),
             ("-display", "none"),
             ("-serial", f"file:{self.console}"),
             ("-kernel", built / "kernel"),
@@ -126,9 +134,12 @@ class Guest:
             ("-netdev", f"user,id=net,restrict=on,hostfwd=tcp:127.0.0.1:{self.port}-:22"),
             ("-device", "virtio-net-pci,netdev=net,romfile="),
             ("-object", f"memory-backend-file,id=pmem,share=on,mem-path={nvdimm},size={_NVDIMM_BYTES}"),
-            ("-device", "nvdimm,memdev=pmem,label-size=2M"),
+            ("-device", "nvdimm,memdev=pmem,label-size=2M,node=1"),
             self._qemu_options,
         ]
+        for node in (0, 1):
+            options.append(("-object", f"memory-backend-ram,id=ram{node},size={self._memory_bytes // 2}"))
+            options.append(("-numa", f"node,nodeid={node},cpus={node},memdev=ram{node}"))
         for serial in self.serials:
             image = self._image(serial, self._disk_bytes)
             options.append(("-drive", f"file={image},format=raw,if=none,id={serial},cache=unsafe"))
@@ -143,10 +154,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--disk-size", type=parse_size, default="4GiB")
-    parser.add_argument("--memory", default="4G")
+    parser.add_argument("--memory", type=parse_size, default="4GiB")
     parser.add_argument("--share", action="append", default=[], metavar="FOLDER")
     given = parser.parse_args()
-    guest = Guest(given.folder, disk_bytes=given.disk_size, memory=given.memory, shares=given.share)
+    guest = Guest(given.folder, disk_bytes=given.disk_size, memory_bytes=given.memory, shares=given.share)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with contextlib.suppress(KeyboardInterrupt), guest:
         guest.set_pmem_mode("fsdax")
         print(guest.target(*guest.disks, PMEM), flush=True)
