@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-matrix_argument = click.argument("path", metavar="MATRIX", type=click.Path(path_type=Path))
+matrix_argument = click.argument("path", metavar="MATRIX", type=click.Path(path_type=Path, readable=False))
 set_option = click.option(
     "--set",
     "assignments",

@@ -33,8 +33,8 @@ def find_tools(link: Link, tools: Iterable[Tool]) -> tuple[dict[str, str], list[
 def install(link: Link, manager: str, missing: Sequence[Tool]) -> None:
     if not (packages := _packages(manager, missing)):
         return
-    # With no owner, an interrupt leaves the package manager to finish, rather than half-way.
-    lines = [Shell("export FSBENCH_OWNER=")]
+    # Not marked as the run's own: an interrupt leaves the package manager to finish, rather than half-way.
+    lines = []
     if manager == "apt-get":
         apt = command("as_root", "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq")
         patient = command(apt, "-o", "DPkg::Lock::Timeout=600")

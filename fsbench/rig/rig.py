@@ -11,6 +11,8 @@ from fsbench.rig.link import Link
 from fsbench.shell import Shell, command, on_host, script, word
 
 STATES = Shell('"$FSBENCH_CACHE"/runs')
+# What a script starts after this line is ended by the clean-up.
+OWNED = Shell('export FSBENCH_OWNER="$FSBENCH_LABEL"')
 # Orders these scripts against a clean-up that starts while one is still running.
 _LOCKED = Shell('exec 8>>"$state/rig.lock" && flock 8')
 _SLOW_DISK_SECONDS = 900
@@ -57,9 +59,7 @@ class Rig:
             )
         self.privileged = needs_root or self.facts["uid"] == "0"
         variables = state_variables(self.label, self.privileged)
-        self.link.host.keep(
-            script(variables, Shell('export FSBENCH_OWNER="$FSBENCH_LABEL"'), Shell("hold_state"))
-        )
+        self.link.host.keep(script(variables, Shell("hold_state")))
         self._is_open = True
         if (reply := self.link.run(command("open_state", self._run_id))).status:
             raise BadInput(f"{self.link.host.name}: {reply.cause}", "set FSBENCH_CACHE to a folder of yours")
@@ -97,9 +97,7 @@ class Rig:
         reply = self.link.run(script(_LOCKED, command("make_loop", "scratch", "", size)))
         yield None if reply.status else self._bench([reply.text.strip()], "loop")
         remove = Shell("stop_setup && if [[ -e $state/loop-scratch ]]; then remove_loop scratch; fi")
-        self.link.output(
-            script(Shell("export FSBENCH_OWNER="), _LOCKED, remove), "remove a scratch loop device"
-        )
+        self.link.output(script(_LOCKED, remove), "remove a scratch loop device")
 
     def take_apart(self) -> None:
         self.link.output(Shell("take_apart"), "clean up", _SLOW_DISK_SECONDS)

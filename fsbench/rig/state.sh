@@ -155,7 +155,6 @@ release_disk() {
 # Takes everything apart, leaving the folder and its lock. Harmless to repeat.
 take_apart() {
     local record
-    export FSBENCH_OWNER=
     [[ -d $state ]] || return 0
     exec 8>>"$state/rig.lock" && flock 8
     stop_setup || return

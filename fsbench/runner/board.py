@@ -78,19 +78,19 @@ class Board:
             return not scheduler.is_finished
 
     def take(self, target: str) -> Block | None:
-        """The next block, waiting a little if another machine's may lead to more. None: ask `is_over`."""
         with self._changed:
             scheduler = self._schedulers[target]
-            if self.is_over(target):
-                return None
-            if not (block := scheduler.take()):
-                self._changed.wait(30)
+            if self.is_over(target) or not (block := scheduler.take()):
                 return None
             block.setups[:] = filter(None, map(self._not_done_earlier, block.setups))
             if block.setups and not self._affords(self._expected_seconds(block)):
                 scheduler.give_back(block)
                 return None
             return block
+
+    def wait_for_work(self, target: str) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: self.is_over(target) or self._schedulers[target].can_start_one)
 
     def is_over(self, target: str) -> bool:
         return self._stopping.is_set() or self.out_of_budget or self._schedulers[target].is_finished

@@ -1,8 +1,10 @@
 """One machine's work: whole blocks, one trial at a time."""
 
+import shutil
 import time
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 
 from fsbench.errors import HostLost
 from fsbench.matrix.model import Matrix, Variant
@@ -14,7 +16,7 @@ from fsbench.runner.tally import NOT_THE_CELL
 from fsbench.schedule.blocks import Setup, Trial, trial_named
 from fsbench.schedule.estimate import setup_seconds
 from fsbench.schedule.scheduler import Block
-from fsbench.trial.execution import PREPARE, Harvest
+from fsbench.trial.execution import PREPARE, SCRIPT, Harvest
 from fsbench.trial.outcome import Outcome, Surroundings, read_outcome, without_figures
 from fsbench.trial.script import setup_script
 
@@ -26,6 +28,7 @@ class Lane:
         self._board = board
         self._record = record
         self._bench: Bench | None = None
+        self._script: Path | None = None
 
     def recover(self) -> None:
         """Collect what finished here after the last controller died, and clear the rest."""
@@ -52,7 +55,10 @@ class Lane:
         is_built = False
         while not self._board.is_over(target):
             if not (block := self._board.take(target)):
-                self._station.keep_lease()
+                # The machines that hold the last blocks can do any that follow. An idle one is only a spare.
+                if self._station.provider.creates_machines:
+                    return
+                self._board.wait_for_work(target)
                 continue
             took = None
             try:
@@ -105,7 +111,7 @@ class Lane:
                 yield trial, without_figures("failed", f"{NOT_THE_CELL}it stopped answering: {error.message}")
                 raise
             if harvest.cut_short:
-                harvest.save(self._record.folder / "raw" / self._board.trial_id(trial))
+                self._save(trial, harvest)
                 yield trial, without_figures("failed", f"{NOT_THE_CELL}it rebooted, or the set-up was killed")
                 break
             yield trial, self._read(trial, setup, harvest, list(self._bench.pins) if self._bench else [])
@@ -114,7 +120,7 @@ class Lane:
             self._build()
 
     def _read(self, trial: Trial, setup: Setup, harvest: Harvest, devices: list[str]) -> Outcome:
-        harvest.save(self._record.folder / "raw" / self._board.trial_id(trial))
+        self._save(trial, harvest)
         variant, shared = trial.variant, harvest.texts(PREPARE)
         described = self._described(variant)
         description = described.get("superblock") or _printed(shared.get("describe.out", ""), commands=False)
@@ -131,6 +137,19 @@ class Lane:
                 "filesystems", {"target": self._station.target, "filesystem": variant.label}, in_effect
             )
         return outcome
+
+    def _save(self, trial: Trial, harvest: Harvest) -> None:
+        folder = self._record.folder / "raw" / self._board.trial_id(trial)
+        # A crash may have left part of an earlier attempt.
+        shutil.rmtree(folder, ignore_errors=True)
+        harvest.save(folder)
+        if SCRIPT in harvest.files:
+            self._script = folder / SCRIPT
+        elif self._script and folder.is_dir():
+            try:
+                (folder / SCRIPT).hardlink_to(self._script)
+            except OSError:
+                shutil.copyfile(self._script, folder / SCRIPT)
 
     def _described(self, variant: Variant) -> dict[str, str]:
         return dict(self._record.find("filesystems", target=self._station.target, filesystem=variant.label))

@@ -5,7 +5,7 @@ from typing import Any
 
 from fsbench.errors import BadSetting
 from fsbench.matrix.model import Comparison, Matrix
-from fsbench.schedule.estimate import Estimate, plan_targets, totals
+from fsbench.schedule.estimate import BOOT_SECONDS, Estimate, plan_targets, totals
 from fsbench.units import format_duration
 
 _MOST_LISTED = 12
@@ -28,6 +28,14 @@ class Plan:
                     f"a budget in dollars needs a price, and that of {unpriced[0]!r} is unknown",
                     "state the target's `usd_per_hour`, or give the budget in hours",
                 )
+            )
+
+        bought = [each.provider for each in self._targets if each.provider.creates_machines]
+        least = sum(provider.slots() * (provider.cost(BOOT_SECONDS) or 0) for provider in bought)
+        if self._matrix.budget.usd and least > self._matrix.budget.usd:
+            message = f"it would be spent before the first trial: starting the machines costs ${least:,.2f}"
+            raise self._matrix.locate(
+                BadSetting("budget", message, "raise it, or use fewer or smaller machines")
             )
 
     def as_json(self) -> dict[str, Any]:

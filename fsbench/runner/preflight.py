@@ -8,7 +8,7 @@ from fsbench.matrix.model import Matrix, Variant, Work
 from fsbench.matrix.targets import check_fit, usable_bytes
 from fsbench.rig import packages
 from fsbench.rig.guard import NAMESPACE_ADVICE
-from fsbench.rig.rig import Bench
+from fsbench.rig.rig import OWNED, Bench
 from fsbench.runner.station import Station
 from fsbench.shell import Shell, command, script
 from fsbench.trial.counters import mount_facts
@@ -105,12 +105,12 @@ def _workload_problems(station: Station, works: Sequence[Work], may_install: boo
     for provision, work in provisions.items():
         if provision and may_install:
             doing = f"set up what the workload {work.workload!r} needs"
-            station.tool_versions.update(link.facts(provision, doing, _SETTING_UP_SECONDS))
+            station.tool_versions.update(link.facts(script(OWNED, provision), doing, _SETTING_UP_SECONDS))
     # What is not provisioned yet cannot be tried.
     dry_runs = {work.driver.dry_run(): work for work in works if may_install or not work.driver.provision()}
     scratch = Shell('mkdir --parents "$state/dry-run" && cd "$state/dry-run" || exit')
     for dry_run, work in dry_runs.items():
-        if dry_run and (reply := link.run(script(scratch, dry_run))).status:
+        if dry_run and (reply := link.run(script(OWNED, scratch, dry_run))).status:
             yield BadSetting(
                 ("workloads", work.workload, "options"),
                 f"{work.driver_name} on {station.name} rejects {work}: {tool_complaint(reply.text + reply.stderr)}",

@@ -4,6 +4,7 @@ import random
 import re
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from fsbench.errors import BadInput
 from fsbench.matrix.model import Comparison, Matrix, Variant
@@ -47,7 +48,7 @@ class Setup:
     def variant(self) -> Variant:
         return self.trials[0].variant
 
-    @property
+    @cached_property
     def lead(self) -> Trial:
         """The trial whose settings prepare the data, and which gets the rows of a load phase."""
         return max(

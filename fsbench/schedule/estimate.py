@@ -11,7 +11,7 @@ from fsbench.schedule.blocks import Setup, Sweep, sweeps_of
 # Rough allowances: mkfs, mount and unmount; a tool's start; booting a new machine and installing its tools.
 _SETUP_SECONDS = 0.5
 _TRIAL_SECONDS = 0.3
-_BOOT_SECONDS = 300
+BOOT_SECONDS = 300
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ def _plan(matrix: Matrix, provider: Provider[Any], comparisons: Sequence[Compari
             for comparison, each in zip(comparisons, trial_seconds, strict=True)
         )
         if seconds is not None:
-            seconds = repeats * (preparing + seconds) / machines + _BOOT_SECONDS * provider.creates_machines
+            seconds = repeats * (preparing + seconds) / machines + BOOT_SECONDS * provider.creates_machines
         seconds = _capped(seconds, matrix.budget.seconds)
         cost = provider.cost(seconds or 1)
         if cost is None or (cost and seconds is None):

@@ -55,7 +55,11 @@ class Scheduler:
 
     @property
     def is_finished(self) -> bool:
-        return not (self._ready or self._given_back or self._held)
+        return not (self.can_start_one or self._held)
+
+    @property
+    def can_start_one(self) -> bool:
+        return bool(self._ready or self._given_back)
 
     def take(self) -> Block | None:
         """None when no block can start now; one that is held elsewhere may still lead to more."""

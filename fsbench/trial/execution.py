@@ -11,6 +11,7 @@ from fsbench.rig.rig import Rig
 from fsbench.shell import Shell, command, packaged, script
 
 PREPARE = "prepare"
+SCRIPT = "setup.sh"
 _STILL_RUNNING, _SCRIPT_GONE = 10, 11
 # The host answers at least this often, which is how a dead link is told from a long trial.
 _WAIT_SECONDS = 20
@@ -54,6 +55,7 @@ class Executor:
         self._rig = rig
         self._while_waiting = while_waiting
         self._start = Shell("")
+        self._collected_from = ""
         rig.link.host.keep(packaged("fsbench.trial", "session.sh"))
 
     def start(self, name: str, source: Shell, trials: Sequence[str]) -> None:
@@ -61,8 +63,11 @@ class Executor:
         self._start = command("start_setup", self._rig.facts["boot"], name, str(source), *trials)
 
     def collect(self, name: str, trial: str) -> Harvest:
+        # The script grows with the set-up's trials, so only the first brings it back.
+        also = [SCRIPT] if name != self._collected_from else []
+        self._collected_from = name
         while True:
-            request = script(self._start, command("collect", name, trial, _WAIT_SECONDS))
+            request = script(self._start, command("collect", name, trial, _WAIT_SECONDS, *also))
             reply = self._rig.link.run(request, timeout=_WAIT_SECONDS + 100)
             self._start = Shell("")
             if reply.status in (0, _SCRIPT_GONE):

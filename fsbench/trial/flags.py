@@ -43,6 +43,10 @@ class Evidence:
     iops_limit: float | None
     bytes_per_s_limit: float | None
 
+    @property
+    def interval_seconds(self) -> float:
+        return min((interval.time_s for interval in self.measurement.intervals), default=0)
+
     def tool_bytes(self, operation: str) -> float:
         return sum(
             (figures.bytes_per_s or 0) * (figures.duration_s or 0)
@@ -94,13 +98,14 @@ def capped(seen: Evidence) -> str | None:
                 if unit == "iops"
                 else f"at the limit of {format_size(limit)}/s"
             )
-    if seen.driver.is_rate_limited():
+    # With few operations in an interval, equal counts are chance.
+    if seen.driver.is_rate_limited() or median(seen.rates("ops_per_s") or [0]) * seen.interval_seconds < 200:
         return None
     # A limit that nobody declared shows as a rate that stays flat at a round figure.
     for name, scale, unit in (("ops_per_s", 1, "IOPS"), ("bytes_per_s", MIB, "MiB/s")):
         if (rates := seen.rates(name)) and (middle := median(rates)) > 0:
-            spread = median(abs(rate - middle) for rate in rates) / middle
-            if spread < 0.005 and _is_round(middle / scale):
+            flat = sum(abs(rate / middle - 1) < 0.01 for rate in rates) >= 0.75 * len(rates)
+            if flat and _is_round(middle / scale):
                 return f"flat at {middle / scale:.0f} {unit}"
     return None
 

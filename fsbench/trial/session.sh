@@ -18,7 +18,7 @@ start_setup() {
     echo $! >pid
 }
 
-# collect NAME TRIAL SECONDS: writes an archive. Exit status: 0 finished, 10 still running, 11 the script is gone.
+# collect NAME TRIAL SECONDS [FILE]: writes an archive. Exit status: 0 finished, 10 still running, 11 the script is gone.
 collect() {
     local status=0 name='' deadline=$((SECONDS + $3)) parts=()
     [[ ! -s $state/setup/trials ]] || read -r name _ <"$state/setup/trials"
@@ -32,7 +32,7 @@ collect() {
         ((SECONDS < deadline)) || return 10
         read -r -t 2 -u 7 _
     done
-    for name in setup.sh script.err undone prepare "$2"; do
+    for name in "${@:4}" script.err undone prepare "$2"; do
         [[ ! -e $name ]] || parts+=("$name")
     done
     tar --create --ignore-failed-read --warning=none -- "${parts[@]}"

@@ -21,7 +21,7 @@ def flags(row):
 def test_cached(run):
     workloads = {
         "read": fio(direct=0, duration="500ms", invalidate=0),
-        "write": fio(direct=0, duration="500ms", rw="write"),
+        "write": fio(direct=0, duration="500ms", rw="write", invalidate=0),
     }
     rows = run(workloads={**workloads, "direct": fio(rw="randrw")})
     assert {row["workload"] for row in rows if "cached" in flags(row)} == {"read", "write"}
@@ -112,7 +112,7 @@ HONOURED = {
     ],
     "xfs": [
         "noatime,nodiratime,nodiscard,logbsize=256k,logbufs=4,allocsize=64m,largeio,inode32,swalloc",
-        "inode64,discard,wsync,uquota",
+        "inode64,discard,wsync,bsdgroups",
     ],
     "btrfs": [
         "noatime,compress=zstd,ssd,discard,autodefrag,commit=120,space_cache=v2",

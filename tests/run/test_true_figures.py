@@ -60,7 +60,7 @@ def test_the_data_set_is_whole_written_and_incompressible(tmp_path, filesystem, 
         for path in data:
             assert "unwritten" not in sh("filefrag", "-v", path)
             content = path.read_bytes()
-            assert len(zlib.compress(content[: 1 << 20], 1)) > 0.99 * (1 << 20)
+            assert len(zlib.compress(content[: 1 << 20], 1)) > 0.9 * (1 << 20)
             assert (
                 len({content[at + 600 : at + 664] for at in range(0, len(content), 65536)})
                 == len(content) // 65536

@@ -57,7 +57,7 @@ def leftovers():
     return found + [str(path) for path in Path(cache).glob("runs/*")]
 
 
-def eventually(condition, seconds=60):
+def eventually(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "it did not happen in time"

@@ -47,7 +47,7 @@ def run_as(user, *arguments, status=0):
     """Run fsbench as that user, who may read any file, since the interpreter may lie in root's home."""
     rights = ["--inh-caps=+dac_read_search", "--ambient-caps=+dac_read_search"]
     become = ["setpriv", f"--reuid={user.pw_uid}", f"--regid={user.pw_gid}", "--clear-groups", *rights]
-    environment = {"HOME": user.pw_dir, "PATH": "/usr/bin:/bin"}
+    environment = {"HOME": user.pw_dir, "PATH": "/usr/bin:/bin", "FSBENCH_CHARTS": "no"}
     done = subprocess.run(
         [*become, *FSBENCH, *map(str, arguments)],
         cwd=user.pw_dir,

@@ -1,0 +1,60 @@
+"""The rules that read a time series, on shapes that a test cannot ask a real disk for."""
+
+import random
+from types import SimpleNamespace
+
+import pytest
+
+from fsbench.parsers.measurement import Interval, Measurement
+from fsbench.trial.counters import activity_between
+from fsbench.trial.failures import kernel_error
+from fsbench.trial.flags import Evidence, busy_host, capped, unsteady
+
+
+def evidence(rates, step=1, paced=False, activity=None):
+    intervals = [
+        Interval(step * (n + 1), "all", ops_per_s=rate, bytes_per_s=rate * 65536)
+        for n, rate in enumerate(rates)
+    ]
+    driver = SimpleNamespace(is_rate_limited=lambda: paced)
+    return Evidence(
+        Measurement(intervals=intervals), activity, None, [], 10, 1, "", None, driver, "", None, None
+    )
+
+
+def test_an_undeclared_cap_is_flat_at_a_round_figure():
+    volume = [3900, 3001, 2999, 3000, 3004, 2998, 3000, 3001, 2997, 3000]
+    assert capped(evidence(volume)) == "flat at 3000 IOPS"
+    assert capped(evidence([2000 * 1.4] * 10)) is None
+    assert capped(evidence([5600] * 10)) == "flat at 350 MiB/s"
+    assert capped(evidence(volume, paced=True)) is None
+    assert capped(evidence([80] * 10, step=0.1)) is None
+
+
+def test_a_cliff_and_a_trend_are_unsteady_and_noise_is_not():
+    assert unsteady(evidence([3000] * 48 + [300] * 12))
+    assert unsteady(evidence(range(1000, 2200, 20)))
+    noise = random.Random(1)
+    noisy = [[1000 * noise.lognormvariate(0, 0.15) for _ in range(10)] for _ in range(500)]
+    assert sum(bool(unsteady(evidence(rates))) for rates in noisy) <= 5
+    assert not any(capped(evidence(rates)) for rates in noisy)
+
+
+@pytest.mark.parametrize(("stolen", "flagged"), [(20, False), (400, True)])
+def test_stolen_cpu_time_is_a_busy_host(stolen, flagged):
+    activity = activity_between("cpu 0 0 0 0 0 0 0 0\ntime 0", f"time 10\ncpu 500 0 0 1100 0 0 0 {stolen}")
+    assert bool(busy_host(evidence([], activity=activity))) == flagged
+
+
+@pytest.mark.parametrize("extra", ["", " 0 0 0 0", " 0 0 0 0 9 0"])
+def test_every_kernels_disk_counters_are_read_also_when_they_wrap(extra):
+    before = f"time 0\n 8 0 sda {2**32 - 1} 0 8 0 1 0 8 0 0 0 0{extra.replace('9', '2')}"
+    disk = activity_between(before, f"time 1\n 8 0 sda 4 0 16 0 3 0 24 0 0 0 0{extra}").disks["sda"]
+    assert (disk.reads, disk.read_bytes, disk.writes, disk.write_bytes) == (5, 4096, 2, 8192)
+    assert disk.flushes == (7 if "9" in extra else None)
+
+
+def test_only_errors_on_the_runs_own_devices_count():
+    log = "<3>[1.0] I/O error, dev loop10, sector 8\n<3>[1.1] operation not supported error, dev loop1, sector 0"
+    assert kernel_error(log, ["loop1"]) == ""
+    assert kernel_error(log, ["md0", "loop10"]) == "the kernel reported: I/O error, dev loop10, sector 8"
