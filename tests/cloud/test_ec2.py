@@ -233,3 +233,9 @@ def test_the_machines_own_lease_follows(aws, run, machines):
     provider.renew(0, run, 50_000)
     [sshd] = machines.running.values()
     assert 50_000 < (sshd.home / ".fsbench-lease").stat().st_mtime - clock.now() < 52_000
+
+
+def test_a_machine_without_its_dead_man_switch_is_not_used(aws, run, machines):
+    machines.has_systemd = False
+    with pytest.raises(FsbenchError, match="did not start its dead-man switch"):
+        aws.make().acquire(0, run)

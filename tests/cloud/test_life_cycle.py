@@ -97,6 +97,12 @@ def test_an_address_that_cannot_be_learnt_is_a_problem(cloud):
     assert "ssh_from" in problem.hint
 
 
+def test_an_api_that_is_down_is_soon_a_problem(cloud):
+    cloud.fault = lambda call: "lose"
+    assert len(cloud.make().problems()) == 1
+    assert 1 < len(cloud.calls) < 10
+
+
 def test_slots_targets_and_shards_do_not_collide(cloud, run, tmp_path):
     shard = replace(run, folder=tmp_path / "shard")
     pair = cloud.make(count=2)

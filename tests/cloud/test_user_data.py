@@ -1,8 +1,10 @@
 """Our user data before cloud-init itself, which scripts/setup unpacks and never installs on this computer."""
 
 import base64
+import compileall
 import contextlib
 import os
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -17,7 +19,7 @@ from fsbench.providers.cloud.disks import list_disks, the_one
 from fsbench.providers.cloud.keys import Keys
 from fsbench.providers.cloud.user_data import cloud_config
 from fsbench.providers.cloud.waiting import Clock, clock
-from fsbench.shell import Shell, command
+from fsbench.shell import Shell
 from fsbench.units import MIB
 from tests.support.guest import Guest
 from tests.support.sshd import wait_until
@@ -51,26 +53,41 @@ def test_what_is_sent_passes_the_schema_validator(cloud, run, tmp_path):
     assert validate(user_data.replace("ed25519_public", "ed25519_key"), tmp_path).returncode == 1
 
 
+def pack_cloud_init(tree, archive, user_data):
+    """As installed, enabled and seeded. It is compiled here, since the guest is emulated and slow."""
+    shutil.copytree(CLOUD_INIT, tree, symlinks=True)
+    libraries = [Path(sysconfig.get_path("purelib"), name) for name in LIBRARIES.split()]
+    subprocess.run(["cp", "--recursive", *libraries, tree / MODULES], check=True)
+    compileall.compile_dir(tree / MODULES, quiet=1)
+    for path, text in {
+        "var/lib/cloud/seed/nocloud/user-data": user_data,
+        "var/lib/cloud/seed/nocloud/meta-data": "instance-id: i-1\n",
+        "etc/cloud/cloud.cfg.d/guest.cfg": "datasource_list: [NoCloud]\nnetwork: {config: disabled}\n"
+        # These are slow, and our user data has nothing for them.
+        "cloud_config_modules: []\ncloud_final_modules: [final-message]\n",
+    }.items():
+        (tree / path).parent.mkdir(parents=True, exist_ok=True)
+        (tree / path).write_text(text)
+    wants = tree / "etc/systemd/system/cloud-init.target.wants"
+    wants.mkdir(parents=True)
+    for unit in ("cloud-init-local", "cloud-init", "cloud-config", "cloud-final"):
+        (wants / f"{unit}.service").symlink_to(f"/lib/systemd/system/{unit}.service")
+    archive.parent.mkdir()
+    subprocess.run(["tar", "-C", tree, "-cf", archive, "."], check=True)
+
+
 @pytest.mark.guest
-@pytest.mark.timeout(1200)
+@pytest.mark.skipif(os.geteuid() != 0 or not shutil.which("qemu-system-x86_64"), reason="needs root and QEMU")
+@pytest.mark.timeout(1800)
 def test_a_guest_takes_our_keys_and_powers_off_when_its_lease_lapses(tmp_path, monkeypatch):
     monkeypatch.setattr(clock, "sleep", Clock().sleep)
+    monkeypatch.setattr(access, "BOOT_SECONDS", 1200)
     keys = Keys("fsbench-0123456789ab")
     user_data = cloud_config(keys.make_host_key(), keys.make_login_key(), lease.dead_man_commands("debian"))
-    libraries = Path(sysconfig.get_path("purelib"))
-    with Guest(tmp_path / "guest", disk_count=2, shares=[CLOUD_INIT, libraries]) as guest:
-        guest.run(f"tar -C '{CLOUD_INIT}' -c . | tar -C / -x --keep-directory-symlink", timeout=300)
-        guest.run(
-            f"tar -C '{libraries}' --exclude __pycache__ -c {LIBRARIES} | tar -C /{MODULES} -x", timeout=300
-        )
-        for path, text in {
-            "/var/lib/cloud/seed/nocloud/user-data": user_data,
-            "/var/lib/cloud/seed/nocloud/meta-data": "instance-id: i-1\n",
-            "/etc/cloud/cloud.cfg.d/guest.cfg": "datasource_list: [NoCloud]\nnetwork: {config: disabled}\n",
-        }.items():
-            guest.run(f"mkdir -p {Path(path).parent}; {command('printf', '%s', text)} >{path}")
-        guest.run("systemctl enable cloud-init-local cloud-init cloud-config cloud-final")
-        guest.run("rm /etc/ssh/sshd_config.d/guest.conf; sync")
+    pack_cloud_init(tmp_path / "tree", tmp_path / "share" / "cloud-init.tar", user_data)
+    with Guest(tmp_path / "guest", disk_count=2, shares=[tmp_path / "share"]) as guest:
+        guest.run(f"tar -C / --keep-directory-symlink -xf '{tmp_path}/share/cloud-init.tar'", timeout=600)
+        guest.run("rm /etc/ssh/sshd_config.d/guest.conf; sync", timeout=600)
         guest.crash()
 
         host = access.log_in(access.endpoint(keys, "127.0.0.1", guest.port, "debian"), Event())
@@ -92,7 +109,7 @@ def test_a_guest_takes_our_keys_and_powers_off_when_its_lease_lapses(tmp_path, m
 
         host.output(lease.renewal(1000), "renew")
         wake_the_switch()
-        assert host.output(Shell("sleep 3; systemctl is-active fsbench-dead-man"), "look").strip() == "active"
+        assert host.run(Shell(f"sleep 3; {lease.IS_ARMED}")).status == 0
         host.output(lease.renewal(-1), "let the lease lapse")
         with contextlib.suppress(HostLost):
             wake_the_switch()

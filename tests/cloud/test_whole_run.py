@@ -97,3 +97,10 @@ def test_gc_needs_no_run_folder(cloud, run):
     assert cloud.resources()
     fsbench("gc", "--yes", "--run-id", run.run_id)
     assert not cloud.resources()
+
+
+def test_a_budget_below_the_first_billed_hour_buys_nothing(linode, matrix, tmp_path):
+    arguments = ["run", matrix(linode), "--out", tmp_path / "out", "--yes", "--set", "budget=$0.02"]
+    done = subprocess.run([*FSBENCH, *arguments], capture_output=True, text=True)
+    assert "budget" in done.stderr
+    assert not linode.sent(linode.CREATE), done.stderr

@@ -62,7 +62,7 @@ def log_in(where: Endpoint, stopping: Event) -> Host:
             except FsbenchError as error:
                 cause = error.message
                 continue
-            if not any(f"status: {state}" in status for state in ("running", "not run", "not started")):
+            if "status: running" not in status:
                 return host
             cause = "cloud-init is still running"
         raise HostLost(

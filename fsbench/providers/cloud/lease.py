@@ -9,6 +9,7 @@ SLACK_SECONDS = 900
 # So a renewal that fails can be tried again before it matters.
 MARGIN_SECONDS = 300
 
+IS_ARMED = Shell("systemctl is-active --quiet fsbench-dead-man")
 _SCRIPT = "/run/fsbench-dead-man.sh"
 
 

@@ -19,8 +19,8 @@ from fsbench.providers.cloud.waiting import CloudError, clock
 
 T = TypeVar("T", bound=CloudSettings)
 
-# How long planning waits for a cloud's prices and limits.
-PLANNING_SECONDS = 5
+# How long to wait for a cloud's prices and limits: in `plan`, and once the cloud is known to answer.
+_PLANNING_SECONDS, _RUNNING_SECONDS = 5, 60
 
 
 @dataclass
@@ -39,6 +39,7 @@ class CloudProvider(Provider[T]):
     def __init__(self, name: str, settings: T) -> None:
         super().__init__(name, settings)
         self._held: dict[int, _Held] = {}
+        self.lookup_seconds = _PLANNING_SECONDS
 
     @abstractmethod
     def account(self) -> Account: ...
@@ -91,6 +92,7 @@ class CloudProvider(Provider[T]):
             self.check()
         except FsbenchError as error:
             return [BadInput(f"target {self.name}: {error.message}", error.hint)]
+        self.lookup_seconds = _RUNNING_SECONDS
         return ()
 
     @cached_property

@@ -15,6 +15,8 @@ T = TypeVar("T")
 # For waits that an interrupt must not cut short, such as teardown.
 UNSTOPPABLE = Event()
 RETRY_SECONDS = 90
+# Before anything is made, someone is waiting at the terminal and nothing is at stake.
+CHECK_SECONDS = 5
 
 
 class CloudError(FsbenchError):

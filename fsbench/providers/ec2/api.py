@@ -44,7 +44,7 @@ def is_set_up() -> bool:
 
 
 class Aws:
-    """Safe to share between threads. With `planning`, it tries once and never asks the metadata service."""
+    """Safe to share between threads. With `planning`, it never asks the metadata service."""
 
     def __init__(self, *, planning: bool = False) -> None:
         self._planning = planning
@@ -52,9 +52,7 @@ class Aws:
         self._session: Any = None
         self._clients: dict[tuple[str, str], Any] = {}
 
-    def call(
-        self, service: str, region: str, operation: str, stopping: Event = UNSTOPPABLE, **request: Any
-    ) -> Json:
+    def call(self, service: str, region: str, operation: str, request: Json) -> Json:
         """The whole reply, with all its pages joined."""
 
         def send() -> Json:
@@ -63,8 +61,7 @@ class Aws:
                 return dict(client.get_paginator(operation).paginate(**request).build_full_result())
             return dict(getattr(client, operation)(**request))
 
-        what = f"{operation.title().replace('_', '')} in {region}"
-        return retry(lambda: _translated(send, what), 0 if self._planning else RETRY_SECONDS, stopping)
+        return _translated(send, f"{operation.title().replace('_', '')} in {region}")
 
     def home_region(self) -> str:
         return _translated(lambda: self._open().region_name or "us-east-1", "AWS")
@@ -100,19 +97,27 @@ class Aws:
 class Region:
     """EC2 in one region."""
 
-    def __init__(self, aws: Aws, name: str, stopping: Event = UNSTOPPABLE) -> None:
-        self.aws = aws
+    def __init__(
+        self, aws: Aws, name: str, stopping: Event = UNSTOPPABLE, patience: float = RETRY_SECONDS
+    ) -> None:
+        self._aws = aws
+        self._patience = patience
         self.name = name
         self.stopping = stopping
 
     def __call__(self, operation: str, *harmless: str, **request: Any) -> Json:
         """An error with one of the `harmless` codes gives an empty reply."""
         try:
-            return self.aws.call("ec2", self.name, operation, self.stopping, **request)
+            return self.ask("ec2", self.name, operation, **request)
         except CloudError as error:
             if error.code in harmless:
                 return {}
             raise
+
+    def ask(self, service: str, region: str, operation: str, **request: Any) -> Json:
+        return retry(
+            lambda: self._aws.call(service, region, operation, request), self._patience, self.stopping
+        )
 
     def instances(self, conditions: dict[str, str | list[str]]) -> list[Json]:
         reply = self("describe_instances", Filters=filters(conditions))

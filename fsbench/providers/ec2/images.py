@@ -82,9 +82,7 @@ def _current(ec2: Region, distribution: Distribution, architecture: str) -> list
     spellings = {"ec2": architecture, "debian": architecture.replace("x86_64", "amd64")}
     path = f"/aws/service/{distribution.parameter.format(**spellings)}"
     try:
-        image_id = ec2.aws.call("ssm", ec2.name, "get_parameter", ec2.stopping, Name=path)["Parameter"][
-            "Value"
-        ]
+        image_id = ec2.ask("ssm", ec2.name, "get_parameter", Name=path)["Parameter"]["Value"]
     except CloudError:
         search = filters({"name": distribution.name.format(**spellings), "state": "available"})
         return list(ec2("describe_images", Owners=[distribution.owner], Filters=search)["Images"])

@@ -80,7 +80,7 @@ def _usage(disk: Ebs) -> dict[str, float]:
 def _rates(ec2: Region, service: str, attributes: dict[str, str]) -> list[tuple[str, float]]:
     terms = {"regionCode": ec2.name, "locationType": "AWS Region", **attributes}
     # The API answers for every region, but lives in only three.
-    reply = ec2.aws.call(
+    reply = ec2.ask(
         "pricing",
         "us-east-1",
         "get_products",

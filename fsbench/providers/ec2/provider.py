@@ -6,15 +6,16 @@ from dataclasses import replace
 from functools import cached_property
 from threading import Lock
 
+from fsbench.errors import FsbenchError
 from fsbench.hosts.host import Host
 from fsbench.providers.base import Device, Leftover, Machine, RunContext
 from fsbench.providers.cloud import lease
 from fsbench.providers.cloud.disks import list_disks, wait_for_disks
 from fsbench.providers.cloud.keys import Keys
 from fsbench.providers.cloud.ledger import Entry, read_entries
-from fsbench.providers.cloud.provider import PLANNING_SECONDS, CloudProvider
+from fsbench.providers.cloud.provider import CloudProvider
 from fsbench.providers.cloud.user_data import cloud_config
-from fsbench.providers.cloud.waiting import Interrupted, within
+from fsbench.providers.cloud.waiting import CHECK_SECONDS, Interrupted, within
 from fsbench.providers.ec2 import disks, hardware, launch, network, prices
 from fsbench.providers.ec2.account import Ec2Account, find_everywhere
 from fsbench.providers.ec2.api import Aws, Json, Region, is_set_up
@@ -49,7 +50,7 @@ class Ec2(CloudProvider[Ec2Settings]):
         return hardware.hardware_warnings(self.settings, self._survey[1])
 
     def check(self) -> None:
-        self._draw_up(self._region())
+        self._draw_up(Region(self._aws, self.settings.region, patience=CHECK_SECONDS))
         # It may have been made before any credentials were found.
         vars(self).pop("_survey", None)
         if not self.settings.security_group:
@@ -98,6 +99,11 @@ class Ec2(CloudProvider[Ec2Settings]):
 
     def equip(self, entry: Entry, host: Host, run: RunContext) -> Machine:
         settings = self.settings
+        if host.run(lease.IS_ARMED).status:
+            raise FsbenchError(
+                f"{host.name} did not start its dead-man switch, so it could outlive this run",
+                "choose an `image` that has cloud-init and systemd",
+            )
         blueprint = self._draw_up(self._region(run), run)
         found = wait_for_disks(
             host,
@@ -128,11 +134,17 @@ class Ec2(CloudProvider[Ec2Settings]):
         if not self._blueprint and not is_set_up():
             return None, None
         # Once a run has found credentials, perhaps those of an instance role, they serve here too.
-        ec2 = Region(self._aws if self._blueprint else Aws(planning=True), self.settings.region)
+        ec2 = (
+            self._region()
+            if self._blueprint
+            else Region(Aws(planning=True), self.settings.region, patience=0)
+        )
         with ThreadPoolExecutor() as pool:
-            price = pool.submit(within, PLANNING_SECONDS, lambda: prices.on_demand_price(ec2, self.settings))
+            price = pool.submit(
+                within, self.lookup_seconds, lambda: prices.on_demand_price(ec2, self.settings)
+            )
             kind = within(
-                PLANNING_SECONDS, lambda: hardware.describe_hardware(ec2, self.settings.instance_type)
+                self.lookup_seconds, lambda: hardware.describe_hardware(ec2, self.settings.instance_type)
             )
         return price.result(), kind
 
@@ -155,7 +167,7 @@ class Ec2(CloudProvider[Ec2Settings]):
         price, _ = self._survey
         if self.settings.spot and price:
             spot = within(
-                PLANNING_SECONDS, lambda: prices.spot_price(self._region(), instance["InstanceType"], zone)
+                self.lookup_seconds, lambda: prices.spot_price(self._region(), instance["InstanceType"], zone)
             )
             entry.usd_per_hour = (spot or price.instance) + price.disks_and_address
         entry.save()

@@ -10,8 +10,8 @@ from fsbench.providers.cloud import teardown
 from fsbench.providers.cloud.disks import list_disks, the_one, wait_for_disks
 from fsbench.providers.cloud.keys import Keys
 from fsbench.providers.cloud.ledger import Entry
-from fsbench.providers.cloud.provider import PLANNING_SECONDS, CloudProvider
-from fsbench.providers.cloud.waiting import within
+from fsbench.providers.cloud.provider import CloudProvider
+from fsbench.providers.cloud.waiting import CHECK_SECONDS, within
 from fsbench.providers.linode import catalogue
 from fsbench.providers.linode.account import PATHS, LinodeAccount
 from fsbench.providers.linode.api import BUSY_SECONDS, Api, token
@@ -52,7 +52,7 @@ class Linode(CloudProvider[LinodeSettings]):
         return [warning for warning, holds in conditions.items() if holds]
 
     def check(self) -> None:
-        api = Api()
+        api = Api(patience=CHECK_SECONDS)
         # The catalogue is public, so only this shows whether the token is good.
         api.listing(PATHS["firewall"])
         catalogue.find_offer(api, self.settings)
@@ -116,7 +116,7 @@ class Linode(CloudProvider[LinodeSettings]):
         if not token():
             return None, None
         api = Api(patience=0)
-        price = within(PLANNING_SECONDS, lambda: catalogue.hourly_price(api, self.settings))
+        price = within(self.lookup_seconds, lambda: catalogue.hourly_price(api, self.settings))
         if price is None:
             return None, None
-        return price, within(PLANNING_SECONDS, lambda: catalogue.find_offer(api, self.settings))
+        return price, within(self.lookup_seconds, lambda: catalogue.find_offer(api, self.settings))

@@ -1,6 +1,6 @@
 """The machines of a mock cloud: each an sshd on a loopback address of its own, set up from its user data.
 
-Their sessions run on this computer, so stand-ins answer for cloud-init and for the search for disks. A disk
+Their sessions run on this computer, so stand-ins answer for cloud-init, systemd and the search for disks. A disk
 is a loop device that the test made or, where nothing is written to it, a path that does not exist.
 """
 
@@ -41,6 +41,7 @@ class Machines:
         self.real_disks = False
         # Whether cloud-init installs the host key that it is given.
         self.obeys_user_data = True
+        self.has_systemd = True
         self.running = {}
         self.disks = {}
         self._loops = []
@@ -73,9 +74,11 @@ class Machines:
             host_keys[0].write_text(config["ssh_keys"]["ed25519_private"])
             (folder / "given_key.pub").write_text(config["ssh_keys"]["ed25519_public"])
         self._plug_in(name, folder, disks)
+        armed = "true" if self.has_systemd and "--unit=fsbench-dead-man" in user_data else "false"
         stand_ins = {
             "lsblk": _LSBLK.format(columns=COLUMNS, folder=folder, lsblk=shutil.which("lsblk")),
             "cloud-init": "#!/bin/sh\necho status: done\n",
+            "systemctl": f"#!/bin/sh\n[ \"$*\" = 'is-active --quiet fsbench-dead-man' ] && {armed}\n",
             # Nothing is ever installed on this computer.
             **dict.fromkeys(("apt-get", "dnf"), "#!/bin/sh\necho no packages in a test >&2; exit 1\n"),
         }
