@@ -20,8 +20,8 @@ def flags(row):
 
 def test_cached(run):
     workloads = {
-        "read": fio(direct=0, duration="500ms", invalidate=0),
-        "write": fio(direct=0, duration="500ms", rw="write", invalidate=0),
+        "read": fio("1MiB", direct=0, duration="500ms", invalidate=0),
+        "write": fio("1MiB", direct=0, duration="500ms", rw="write", invalidate=0),
     }
     rows = run(workloads={**workloads, "direct": fio(rw="randrw")})
     assert {row["workload"] for row in rows if "cached" in flags(row)} == {"read", "write"}
