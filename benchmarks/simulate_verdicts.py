@@ -107,7 +107,7 @@ def _heading(*cells: str) -> None:
 
 def _winners_table(noises: dict[str, Noise], runs: int) -> None:
     _heading("Comparisons", "Repeats", "Runs", *noises)
-    for works, rivals, count in (1, 1, 2 * runs), (5, 2, runs), (25, 4, runs // 2):
+    for works, rivals, count in (1, 1, runs), (5, 2, runs), (25, 4, runs // 2):
         for repeats in 3, 5, DEFAULT_REPEATS:
             study = Study([1] * works, rivals, repeats)
             shares = (f"{false_winners(study, noise, count):.1%}" for noise in noises.values())

@@ -6,7 +6,6 @@ from typing import Any, TypeVar
 
 import click
 
-from fsbench.results.record import judging as judging
 from fsbench.units import parse_share
 
 Command = TypeVar("Command", bound=Callable[..., Any])
