@@ -14,6 +14,10 @@ from fsbench.charts.styles import filesystem_styles
 from fsbench.results.columns import DEFAULT_THRESHOLD, PARAM_PREFIX, ROW
 from fsbench.results.groups import Ints, group_ids, natural_key
 
+_ESTIMATES = ["mean", "ci_low", "ci_high"]
+_NO_FIGURES: dict[str, Any] = {"group": -1, "n": 0, "verdict": ""}
+_NO_FIGURES |= dict.fromkeys([*_ESTIMATES, "ratio", "ratio_low", "ratio_high"], np.nan)
+
 
 class Dataset:
     """A group is one cell's rows of one phase, job and operation: the only rows ever averaged together."""
@@ -45,7 +49,9 @@ class Dataset:
             group=groups[: len(summary)],
             loss=np.where(np.isin(cells[: len(summary)], failed), "failed", "skipped"),
         )
-        self._succeeded = self.table.loc[self.table["n"] > 0, ["cell", "group"]].drop_duplicates()
+        failing = self.table[self.table["n_failed"] > 0]
+        self._failing = failing.drop_duplicates("cell")
+        self._finished = pd.MultiIndex.from_frame(failing.loc[failing["n"] > 0, ["cell", "phase"]])
         # Styles and baselines are settled before any choice of rows, which must not change them.
         self.styles = filesystem_styles(self.table["filesystem"].cat.categories.tolist())
         self.baselines = self.table[self.table["is_baseline"]].drop_duplicates("comparison")
@@ -55,6 +61,8 @@ class Dataset:
     def keep(self, where: Mapping[str, Sequence[str]]) -> None:
         self._where = {column: values for column, values in where.items() if column in self.keys}
         if self._where:
+            of_cells = {column: values for column, values in self._where.items() if column not in ROW}
+            self._failing = self._failing[self._failing["cell"].isin(matching(self.table, of_cells)["cell"])]
             self.table = matching(self.table, self._where)
 
     def rows(
@@ -73,17 +81,16 @@ class Dataset:
             whole = (rows["operation"] == "all").to_numpy()
             phases = group_ids(rows, ["cell", "phase", "job"])
             rows = rows[whole | ~np.isin(phases, phases[whole])]
-        if len(self._lost) and (len(rows) or not self.measured):
-            rows = pd.concat([rows, self._lost_beside(rows)], ignore_index=True)
+        if len(self._failing) and (len(rows) or not self.measured):
+            rows = pd.concat([rows, self._gaps_beside(rows)], ignore_index=True)
         if among is None:
             self._rows[metric, by_operation] = rows
         return rows
 
     def figures(self, metric: str, rows: pd.DataFrame) -> pd.DataFrame:
         """The same rows, with the estimates of another metric."""
-        estimates = ["mean", "ci_low", "ci_high"]
-        other = self.table.loc[self.table["metric"] == metric, ["group", *estimates]]
-        return rows.drop(columns=estimates).merge(other, "left", "group")
+        other = self.table.loc[self.table["metric"] == metric, ["group", *_ESTIMATES]]
+        return rows.drop(columns=_ESTIMATES).merge(other, "left", "group")
 
     def trials(self, group: int, metric: str) -> list[float]:
         values = self.results[metric].to_numpy(float)[self._positions.get(group, [])]
@@ -112,21 +119,14 @@ class Dataset:
     def _positions(self) -> dict[Any, Any]:
         return pd.Series(self._trial_groups).groupby(self._trial_groups).indices
 
-    @cached_property
-    def _lost(self) -> pd.DataFrame:
-        measured = self.table["group"].isin(self._succeeded["group"])
-        return self.table[~measured & (self.table["n_failed"] > 0)].drop_duplicates("group")
-
-    def _lost_beside(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """A failure has one row, but leaves a gap in every phase, job and operation of its workload."""
+    def _gaps_beside(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """A failure has one row, but leaves a gap in each phase of its workload that the cell never finished."""
         shapes = rows[["workload", *ROW]].drop_duplicates()
-        known = self._lost["workload"].isin(shapes["workload"]) & ~self._lost["cell"].isin(
-            self._succeeded["cell"]
-        )
-        spread = (
-            self._lost[known].drop_duplicates("cell").drop(columns=list(ROW)).merge(shapes, on="workload")
-        )
-        return pd.concat([spread, self._lost[~known]])
+        known = self._failing["workload"].isin(shapes["workload"])
+        spread = self._failing[known].drop(columns=list(ROW)).merge(shapes, on="workload")
+        finished = pd.MultiIndex.from_frame(spread[["cell", "phase"]]).isin(self._finished)
+        alone = self._failing[~known & ~self._failing["cell"].isin(self._finished.get_level_values("cell"))]
+        return pd.concat([spread[~finished], alone]).assign(**_NO_FIGURES)
 
 
 def _ordered_variants(summary: pd.DataFrame) -> pd.Categorical:

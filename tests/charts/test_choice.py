@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fsbench.charts.plan import MOST_CHARTS
+from fsbench.charts.request import KINDS
 from fsbench.errors import BadInput
 from tests.support.charts import charts_of, only_chart, plan_of, values
 from tests.support.cli import read_rows
@@ -136,18 +137,7 @@ def test_failures_and_flags_show_in_every_kind_and_phase(tmp_path):
     nights = {"phases": ["load", "run"], "seconds": 5, "change": troubled}
     for day in (1, 2):
         write_run(tmp_path / f"night{day}", ["ext4", "xfs", "btrfs"], day=day, **nights)
-    every = [
-        "forest",
-        "heatmap",
-        "throughput",
-        "latency",
-        "tradeoff",
-        "bars",
-        "percentiles",
-        "timeseries",
-        "history",
-    ]
-    charts = charts_of(tmp_path, kinds=every)
+    charts = charts_of(tmp_path, kinds=KINDS)
     assert len(charts) == 2 + 7 * 2
     for name, chart in charts.items():
         points = [point for series in chart.series for point in series.points]
@@ -162,6 +152,7 @@ def test_a_phase_that_failed_leaves_the_other_alone(tmp_path):
     load, run = charts_of(csv, kinds=["bars"]).values()
     assert values(load) == [1, 3]
     assert run.series[1].points[0].note == "1 failed"
+    assert only_chart(csv, "bars", where={"phase": ["run"]}).series[1].points[0].failed
 
 
 def test_a_cell_without_the_judged_metric_is_not_taken_for_a_failed_one(tmp_path):
