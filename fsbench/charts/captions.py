@@ -48,7 +48,7 @@ def shared_settings(rows: pd.DataFrame, said: Sequence[str]) -> str:
     phrases = []
     for column in columns:
         value, *others = rows[column].unique()
-        plain = (column, str(value)) in (("operation", "all"), ("target", "local"))
+        plain = (column, str(value)) in (("operation", "all"), ("target", "local")) or "sha256:" in str(value)
         if not others and not plain and len(str(value)) <= _LONGEST_SETTING:
             phrases.append(phrase(column, value))
     phrases = list(dict.fromkeys(filter(None, phrases)))

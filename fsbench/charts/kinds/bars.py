@@ -48,7 +48,8 @@ def _bars(data: Dataset, sheet: Sheet, hue: str, x: str, metric: str) -> Chart:
         own = []
         for row in records:
             trials = [value / unit.size for value in _some(data.trials(row["group"], metric))]
-            note = f"{figure(row['mean'] / unit.size)}  {', '.join(captions.doubts(row))}".strip()
+            value, doubts = figure(row["mean"] / unit.size), ", ".join(captions.doubts(row))
+            note = f"{value} ({doubts})" if value and doubts else value or doubts
             own.append(points.point_of(row, row["row"], unit, trials=trials, note=note))
         return Series(label, style, own)
 
