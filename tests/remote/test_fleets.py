@@ -9,7 +9,7 @@ from tests.support.disks import started
 from tests.support.matrices import TRIVIAL, in_directory, write_matrix
 from tests.support.remote_runs import distant_hosts
 
-pytestmark = pytest.mark.usefixtures("tidy")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("tidy")]
 
 
 def two_directories(folder):

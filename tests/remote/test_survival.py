@@ -12,7 +12,7 @@ from tests.support.matrices import fio, write_matrix
 from tests.support.remote_runs import distant_hosts
 from tests.support.ssh_client import configure
 
-pytestmark = [pytest.mark.disks, pytest.mark.usefixtures("tidy")]
+pytestmark = [pytest.mark.disks, pytest.mark.slow, pytest.mark.usefixtures("tidy")]
 
 LOOP = [{"type": "loop", "size": "400MiB"}]
 

@@ -1,0 +1,85 @@
+import contextlib
+
+import pytest
+
+from tests.support.cli import fsbench
+from tests.support.disks import eventually, started
+from tests.support.matrices import TRIVIAL, fio
+
+pytestmark = [pytest.mark.guest, pytest.mark.xdist_group("guest")]
+
+
+@contextlib.contextmanager
+def strangers_pools(guest):
+    """One imported, on the last disk, and one exported, on the disk before it."""
+    live, exported = guest.disks[-1], guest.disks[-2]
+    guest.run(f"zpool create live {live}; zpool create away {exported}; zpool export away")
+
+    def state():
+        return guest.run(
+            f"zpool history live; zpool get -H load_guid live; cksum /etc/zfs/zpool.cache; zdb -l {exported}-part1"
+        )
+
+    try:
+        before = state()
+        yield
+        assert state() == before
+    finally:
+        guest.run("zpool destroy live")
+        for disk in (live, exported):
+            guest.run(f"zpool labelclear -f {disk}-part1; udevadm settle; wipefs --all {disk}")
+
+
+def test_axes_are_in_effect_on_a_new_pool_each_and_other_pools_are_left_alone(guest, run):
+    line = """sudo zpool get -H -o value guid,ashift "$FSBENCH_LABEL"
+        sudo zfs get -H -o value recordsize,compression,atime "$PWD" """
+    tank = {"type": "zfs", "pool": {"ashift": [9, 12]}, "properties": {"recordsize": "16K", "atime": "off"}}
+    filesystems = {"tank": tank, "lz4": {"type": "zfs", "properties": {"compression": "lz4"}}}
+    with strangers_pools(guest):
+        rows = run(guest.disks[:1], {**TRIVIAL, "run": line}, {"user": "bench"}, filesystems=filesystems)
+        assert "fsb-" not in guest.run("zpool import -D 2>&1; zpool import")
+    printed = {row["filesystem"]: run.printed(row).split() for row in rows}
+    assert {label: words[1:] for label, words in printed.items()} == {
+        "tank[ashift=9]": ["9", "16K", "off", "off"],
+        "tank[ashift=12]": ["12", "16K", "off", "off"],
+        "lz4": ["12", "128K", "lz4", "on"],
+    }
+    assert len({words[0] for words in printed.values()}) == 3
+
+
+def test_a_disk_of_someone_elses_pool_is_refused_imported_or_not(guest, run):
+    with strangers_pools(guest):
+        run(guest.disks[-2:], target={"raid": 0}, status=2)
+        assert "zfs_member labelled 'away'" in run.stderr
+        run([f"{guest.disks[-1]}-part1"], status=2)
+        assert "zfs_member labelled 'live'" in run.stderr
+
+
+def test_each_trial_on_shared_data_reads_from_the_disk_and_ignored_o_direct_is_flagged(guest, run):
+    workload = {"driver": "fio", "size": "16MiB", "options": {"rw": "read", "bs": "128k", "direct": [0, 1]}}
+    rows = {row["param_direct"]: row for row in run(guest.disks[:1], workload, filesystems=["zfs"])}
+    assert rows["0"]["setup_id"] == rows["1"]["setup_id"]
+    for row in rows.values():
+        assert 16 << 20 <= float(row["device_read_bytes"]) < 20 << 20
+        assert float(row["disk_used_bytes"]) >= 16 << 20
+    assert "option_ignored" not in rows["0"]["flags"]
+    assert "option_ignored" in rows["1"]["flags"]
+    assert "ZFS 2.1" in rows["1"]["message"]
+
+
+def test_a_wrong_property_is_refused_before_the_disk_is_touched(guest, run):
+    run(guest.disks[:1], filesystems={"zfs": {"properties": {"recordsize": "3K"}}}, status=2)
+    assert "must be power of 2" in run.stderr
+
+
+def test_what_a_killed_run_left_is_removed_by_gc(guest, run, tmp_path, monkeypatch):
+    with started("run", *run.arguments(guest.disks[:1], fio(duration="1h"), filesystems=["zfs"])) as process:
+        eventually(guest.is_measuring, seconds=200)
+        process.kill()
+    guest.run("kill -KILL $(cat /root/.cache/fsbench/runs/*/setup/pid)")
+    assert guest.run("zpool list -H -o name").startswith("fsb-")
+    ssh = tmp_path / "ssh"
+    ssh.write_text(f'#!/bin/sh\nexec /usr/bin/ssh -F {guest.ssh_config} "$@"\n')
+    ssh.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    assert "Removed 1 of 1" in fsbench("gc", "--host", "guest", "--yes").stderr
