@@ -123,6 +123,10 @@ stop_array() {
     done
 }
 
+undo_setup() {
+    [[ ! -s $state/setup/setup.sh || -s $state/setup/undone ]] || bash "$state/setup/setup.sh" --undo
+}
+
 stop_setup() {
     local waited
     if setup_is_running; then
@@ -136,7 +140,7 @@ stop_setup() {
         ! setup_is_running || kill -KILL "$setup_pid"
     fi
     end_processes
-    [[ ! -s $state/setup/setup.sh || -e $state/setup/undone ]] || bash "$state/setup/setup.sh" --undo || return
+    undo_setup || return
     rm --recursive --force "$state/setup"
 }
 

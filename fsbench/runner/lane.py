@@ -103,7 +103,6 @@ class Lane:
         describe = not self._described(setup.variant)
         source = setup_script(setup, station.rig, self._bench, self._record.seed, describe)
         station.executor.start(name, source, [trial.name for trial in setup.trials])
-        harvest = Harvest()
         for trial in setup.trials:
             try:
                 harvest = station.executor.collect(name, trial.name)
@@ -113,11 +112,10 @@ class Lane:
             if harvest.cut_short:
                 self._save(trial, harvest)
                 yield trial, without_figures("failed", f"{NOT_THE_CELL}it rebooted, or the set-up was killed")
-                break
+                station.rig.take_apart()
+                self._build()
+                return
             yield trial, self._read(trial, setup, harvest, list(self._bench.pins) if self._bench else [])
-        if "undone" not in harvest.files:
-            station.rig.take_apart()
-            self._build()
 
     def _read(self, trial: Trial, setup: Setup, harvest: Harvest, devices: list[str]) -> Outcome:
         self._save(trial, harvest)

@@ -12,10 +12,9 @@ from fsbench.shell import Shell, command, packaged, script
 
 PREPARE = "prepare"
 SCRIPT = "setup.sh"
-_STILL_RUNNING, _SCRIPT_GONE = 10, 11
+_STILL_RUNNING, _SCRIPT_GONE, _NOT_STARTED = 10, 11, 12
 # The host answers at least this often, which is how a dead link is told from a long trial.
 _WAIT_SECONDS = 20
-_BOOKKEEPING = ("done", "undone")
 
 
 @dataclass
@@ -39,11 +38,7 @@ class Harvest:
         }
 
     def save(self, folder: Path) -> None:
-        kept = {
-            folder / name: content
-            for name, content in self.files.items()
-            if content and name.rpartition("/")[2] not in _BOOKKEEPING
-        }
+        kept = {folder / name: content for name, content in self.files.items() if content}
         for parent in {path.parent for path in kept}:
             parent.mkdir(parents=True, exist_ok=True)
         for path, content in kept.items():
@@ -60,7 +55,9 @@ class Executor:
 
     def start(self, name: str, source: Shell, trials: Sequence[str]) -> None:
         """The script travels with the first `collect`, which saves a round trip."""
-        self._start = command("start_setup", self._rig.facts["boot"], name, str(source), *trials)
+        self._start = command(
+            "start_setup", self._rig.facts["boot"], name, _WAIT_SECONDS, str(source), *trials
+        )
 
     def collect(self, name: str, trial: str) -> Harvest:
         # The script grows with the set-up's trials, so only the first brings it back.
@@ -68,11 +65,12 @@ class Executor:
         self._collected_from = name
         while True:
             request = script(self._start, command("collect", name, trial, _WAIT_SECONDS, *also))
-            reply = self._rig.link.run(request, timeout=_WAIT_SECONDS + 100)
-            self._start = Shell("")
+            reply = self._rig.link.run(request, timeout=2 * _WAIT_SECONDS + 80)
+            if reply.status != _NOT_STARTED:
+                self._start = Shell("")
             if reply.status in (0, _SCRIPT_GONE):
                 return Harvest(_unpack(reply.stdout, trial), cut_short=reply.status == _SCRIPT_GONE)
-            if reply.status != _STILL_RUNNING:
+            if reply.status not in (_STILL_RUNNING, _NOT_STARTED):
                 raise FsbenchError(f"{self._rig.link.host.name}: could not run the set-up: {reply.cause}")
             self._while_waiting()
 

@@ -12,7 +12,7 @@ from fsbench.results.writer import Row, in_writing_order
 from fsbench.schedule.blocks import Trial
 from fsbench.trial.counters import activity_between, mount_facts
 from fsbench.trial.execution import PREPARE, Harvest
-from fsbench.trial.failures import failed_step, kernel_error, no_work
+from fsbench.trial.failures import failed_step, kernel_error, no_work, tool_complaint
 from fsbench.trial.flags import Evidence, raised_flags
 
 
@@ -53,9 +53,10 @@ def read_outcome(trial: Trial, harvest: Harvest, around: Surroundings) -> Outcom
     causes.append(kernel_error(log, filter(None, [device, *disks])))
     if any(causes):
         return without_figures("failed", "; ".join(filter(None, causes)))
-    if harvest.cut_short or "run.after" not in own:
-        said = own.get("script.err", "").strip()[-300:]
-        return without_figures("failed", f"the set-up was cut short, by a reboot or a kill {said}".strip())
+    if "run.after" not in own:
+        return without_figures(
+            "failed", f"the trial did not start: {tool_complaint(own.get('script.err', ''))}"
+        )
 
     outcome = Outcome("ok", [])
     phases = [("load", shared)] if around.is_lead and "load.after" in shared else []

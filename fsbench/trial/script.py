@@ -12,6 +12,8 @@ from fsbench.shell import OUT, Shell, command, packaged, quote, script, word
 _UNKNOWN_STEP_SECONDS = 24 * 3600
 _AFTER_MOUNT_SECONDS = 600
 
+# On one line, so that bash never reads on in a file that the next set-up has replaced.
+_MAIN = Shell('main "$@"; exit')
 _HEADING = Shell("""\
 #!/usr/bin/env bash
 # One set-up of an fsbench run. To repeat it by hand, on a blank device that it will erase:
@@ -73,9 +75,7 @@ def _assemble(
 
 @cache
 def _frame() -> Shell:
-    return script(
-        packaged("fsbench.rig", "common.sh"), packaged("fsbench.trial", "setup.sh"), Shell('main "$@"')
-    )
+    return script(packaged("fsbench.rig", "common.sh"), packaged("fsbench.trial", "setup.sh"), _MAIN)
 
 
 def _after_mount(variant: Variant) -> list[Step]:

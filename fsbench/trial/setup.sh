@@ -158,21 +158,24 @@ save_kernel_log() {
 }
 
 undo() {
-    FSBENCH_OUT=$folder/prepare
-    FSBENCH_OWNER=
-    trap '' TERM INT
+    export FSBENCH_OUT=$folder FSBENCH_OWNER=
     cd "$folder" || return
     if ((formatted)) || [[ -z $FSBENCH_DISK ]]; then
         destroy || return
         if [[ $FSBENCH_DISK ]] && ((formatted == 1)); then line destroy wipe "$FSBENCH_DISK" || return; fi
     fi
-    : >undone
+    echo yes >undone
+}
+
+announce() {
+    : >"$FSBENCH_OUT/done"
+    echo >&7
 }
 
 finish() {
+    trap '' TERM INT
     ((quiet)) || end_processes
     undo
-    [[ -z $last ]] || : >"$folder/$last/done"
     echo >&7
 }
 
@@ -187,35 +190,29 @@ set_up() {
 }
 
 run_trials() {
-    local number outputs=(prepare "${trials[@]}")
-    mkdir "${outputs[@]/#/$folder/}" || exit
+    local number
     trap finish EXIT
     trap 'exit 130' TERM INT
     export FSBENCH_OUT=$folder/prepare FSBENCH_OWNER=$FSBENCH_LABEL
-    if ! set_up; then
+    if ! set_up || ((${#trials[@]} == 0)); then
         save_kernel_log
-        last=prepare
+        announce
         return
     fi
     for number in "${!trials[@]}"; do
-        if ((number > 0)); then
-            : >"$FSBENCH_OUT/done"
-            echo >&7
-        fi
         FSBENCH_OUT=$folder/${trials[number]}
         quiet=0
         cd "$folder" && empty_caches && cd "$FSBENCH_DIR" && "trial_$number"
         end_processes
         quiet=1
         save_kernel_log
+        announce
     done
-    # The last trial is announced once the disk is free again.
-    last=${outputs[-1]}
 }
 
 main() {
     local name
-    by_hand=0 formatted=0 quiet=0 last=
+    by_hand=0 formatted=0 quiet=0
     folder=$state/setup
     choose_directory
     case ${1-} in
@@ -229,14 +226,14 @@ main() {
         for name in $([[ -z $FSBENCH_DISK ]] || lsblk --list --noheadings --paths --output KNAME "$FSBENCH_DISK"); do
             ! bears_our_label "$name" || formatted=1
         done
-        mkdir --parents "$folder/prepare"
-        undo || die "could not undo the set-up: $(cat "$folder"/prepare/destroy.err)"
+        undo || die "could not undo the set-up: $(cat "$folder/destroy.err")"
         ;;
     *)
         [[ -z $FSBENCH_DISK || -b ${1-} ]] || die "usage: bash $0 BLANK_DEVICE    (the device is erased)"
         [[ -z $FSBENCH_DISK ]] || FSBENCH_DISK=$(realpath "$1")
         by_hand=1
-        state=$(mktemp --directory "$PWD/fsbench-XXXX") && folder=$state && mkdir "$state/mnt" || exit
+        state=$(mktemp --directory "$PWD/fsbench-XXXX") && folder=$state || exit
+        (cd "$state" && mkdir mnt prepare "${trials[@]}") || exit
         choose_directory
         exec 7>/dev/null
         echo "The output goes to $folder"

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.cli import fsbench
-from tests.support.disks import eventually, leftovers, sh, signatures, started
+from tests.support.disks import eventually, is_taken_down, leftovers, sh, signatures, started
 from tests.support.matrices import TRIVIAL, fio, in_directory, on_disks, write_matrix
 
 pytestmark = pytest.mark.disks
@@ -153,7 +153,7 @@ def test_resume_after_gc_and_a_torn_row_runs_those_trials_again(run, tmp_path):
 
 def test_resume_does_not_erase_a_disk_that_has_found_another_use(run, tmp_path, disk):
     killed_in_third_trial(tmp_path, "--wipe", disk, targets=on_disks(disk))
-    eventually(lambda: list(Path(os.environ["FSBENCH_CACHE"]).glob("runs/*/setup/undone")))
+    eventually(is_taken_down)
     sh("mkfs.ext4", "-q", "-L", "mine", disk)
     assert "not blank" in fsbench("resume", run.out, status=2).stderr
     assert signatures(disk) == ["ext4"]

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.cli import FSBENCH, fsbench
-from tests.support.disks import eventually, mounted, sh, signatures, started
+from tests.support.disks import eventually, is_taken_down, mounted, sh, signatures, started
 from tests.support.matrices import TRIVIAL, fio, on_disks, write_matrix
 
 pytestmark = pytest.mark.disks
@@ -139,7 +139,7 @@ def between_setups(tmp_path, disk, meddle):
         eventually((tmp_path / "begun").exists)
         process.send_signal(signal.SIGSTOP)
         (tmp_path / "go").touch()
-        eventually(lambda: list(Path(os.environ["FSBENCH_CACHE"]).glob("runs/*/setup/undone")))
+        eventually(is_taken_down)
         meddle()
         process.send_signal(signal.SIGCONT)
         assert process.wait() == 3

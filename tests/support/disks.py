@@ -57,6 +57,11 @@ def leftovers():
     return found + [str(path) for path in Path(cache).glob("runs/*")]
 
 
+def is_taken_down():
+    """Whether the set-up at hand has unmounted and wiped its disk."""
+    return any(path.read_text() for path in Path(os.environ["FSBENCH_CACHE"]).glob("runs/*/setup/undone"))
+
+
 def eventually(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not condition():

@@ -33,6 +33,9 @@ class Fio(Driver[FioSettings]):
     def __init__(self, settings: FioSettings, threads: int | None) -> None:
         super().__init__(settings, threads)
         self._jobs = checked_jobs(settings, threads)
+        self._engines = {job.options.get("ioengine", "psync") for job in self._jobs}
+        # Jobs behind a `stonewall` wait for those before them.
+        self._stages = 1 + sum(is_on(job.options.get("stonewall")) for job in self._jobs[1:])
         self.threads = max(int(job.options["numjobs"]) for job in self._jobs)
 
     def recorded_params(self) -> Mapping[str, str]:
@@ -51,7 +54,7 @@ class Fio(Driver[FioSettings]):
         return self.settings.size or layout.dataset_bytes(self._jobs)
 
     def dataset_key(self) -> Hashable:
-        if self._any(_CHANGES_FILES) or not self._is_prefilled() or "filedelete" in self._engines():
+        if self._any(_CHANGES_FILES) or not self._is_prefilled() or "filedelete" in self._engines:
             return None
         return tuple((job.name, *layout.layout_of(job).items()) for job in self._jobs)
 
@@ -68,10 +71,10 @@ class Fio(Driver[FioSettings]):
 
     def trial_seconds(self) -> float | None:
         duration = self.settings.duration or self._longest("runtime")
-        return duration * self._stages() + self.warmup_seconds() if duration else None
+        return duration * self._stages + self.warmup_seconds() if duration else None
 
     def warmup_seconds(self) -> float:
-        return (self.settings.warmup or self._longest("ramp_time")) * self._stages()
+        return (self.settings.warmup or self._longest("ramp_time")) * self._stages
 
     def unfit_for(self, storage: Storage) -> str:
         for job in self._jobs:
@@ -80,10 +83,10 @@ class Fio(Driver[FioSettings]):
                 return (
                     f"{engine} does one I/O at a time whatever iodepth says; use ioengine libaio or io_uring"
                 )
-        if "libpmem" in self._engines() and not storage.dax:
+        if "libpmem" in self._engines and not storage.dax:
             return "fio's libpmem engine needs a `dax` mount"
         if storage.raw and any(
-            engine.startswith(("file", "dir", "falloc", "ftruncate")) for engine in self._engines()
+            engine.startswith(("file", "dir", "falloc", "ftruncate")) for engine in self._engines
         ):
             return "this fio engine works on files, and a raw device has none"
         if storage.raw and self._any(_CHANGES_FILES - {"trim_percentage"}):
@@ -91,14 +94,14 @@ class Fio(Driver[FioSettings]):
         return ""
 
     def tools(self) -> Sequence[Tool]:
-        return (Tool("fio", "fio", "fio fio-engine-libaio" if "libaio" in self._engines() else "fio"),)
+        return (Tool("fio", "fio", "fio fio-engine-libaio" if "libaio" in self._engines else "fio"),)
 
     def dry_run(self) -> Shell:
         text = write_job(
             Section(job.name, _without(job.options, "directory")) for job in self._measuring(Situation(1))
         )
         return script(
-            *([_REQUIRE_SOUND_LIBPMEM] if "libpmem" in self._engines() else []),
+            *([_REQUIRE_SOUND_LIBPMEM] if "libpmem" in self._engines else []),
             Shell(f"{command('printf', '%s', text)} >job.fio"),
             Shell("FSBENCH_OUT=. fio --parse-only job.fio"),
         )
@@ -177,22 +180,18 @@ class Fio(Driver[FioSettings]):
         return placed
 
     def _is_prefilled(self) -> bool:
-        return self.settings.prefill and self._engines().isdisjoint(_MAKES_ITS_OWN_FILES)
-
-    def _engines(self) -> set[str]:
-        return {job.options.get("ioengine", "psync") for job in self._jobs}
+        return self.settings.prefill and self._engines.isdisjoint(_MAKES_ITS_OWN_FILES)
 
     def _any(self, names: set[str]) -> bool:
         return any(is_on(job.options[name]) for job in self._jobs for name in names & job.options.keys())
 
-    def _stages(self) -> int:
-        return 1 + sum(is_on(job.options.get("stonewall")) for job in self._jobs[1:])
-
     def _longest(self, name: str) -> float:
-        times = (
-            re.fullmatch(r"(\d{1,9})(ms|s|m|h|d)?", job.options.get(name, "").lower()) for job in self._jobs
-        )
-        return max((parse_duration(time[1] + (time[2] or "s")) for time in times if time), default=0)
+        return max([_fio_seconds(job.options[name]) if name in job.options else 0 for job in self._jobs])
+
+
+def _fio_seconds(text: str) -> float:
+    time = re.fullmatch(r"(\d{1,9})(ms|s|m|h|d)?", text.lower())
+    return parse_duration(time[1] + (time[2] or "s")) if time else 0
 
 
 def _without(options: Options, *names: str) -> Options:

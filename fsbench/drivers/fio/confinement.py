@@ -11,6 +11,7 @@ _FILE_ENGINES = {
     *("filecreate", "filestat", "filedelete", "dircreate", "dirstat", "dirdelete"),
 }
 PATH_OPTIONS = ("filename", "directory", "filename_format")
+_UNSAFE_NAME = re.compile(r"[/:$\\\]]|^\.|^$")
 _REFUSED = {
     "opendir": "opens every file under a folder",
     **dict.fromkeys(
@@ -29,7 +30,7 @@ _REFUSED = {
 def escape_in(section: Section) -> tuple[str, str] | None:
     """The first option that points outside, and why it does."""
     options = section.options
-    for name in _REFUSED.keys() & options.keys():
+    for name in options.keys() & _REFUSED.keys():
         return name, f"{name} {_REFUSED[name]}"
     if (engine := options.get("ioengine", "psync")) not in _FILE_ENGINES:
         return (
@@ -42,8 +43,8 @@ def escape_in(section: Section) -> tuple[str, str] | None:
         if name in options and not all(map(_stays_inside, options[name].split(":"))):
             return name, f"{name}={options[name]} points outside the filesystem under test"
     # A job's name becomes part of its files' names.
-    for job_name in (section.name, options.get("name", "job")):
-        if re.search(r"[/:$\\\]]|^\.|^$", job_name) or not job_name.isprintable():
+    for job_name in {section.name, options.get("name", section.name)}:
+        if _UNSAFE_NAME.search(job_name) or not job_name.isprintable():
             return "name", f"the job name {job_name!r} could point outside the filesystem under test"
     return None
 

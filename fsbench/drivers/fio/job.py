@@ -35,8 +35,7 @@ class Section:
     options: Options
 
 
-@lru_cache(maxsize=1024)
-def option_name(written: str) -> str:
+def _option_name(written: str) -> str:
     if not _OPTION_NAME.fullmatch(written):
         raise ValueError(f"{written!r} is not the name of a fio option")
     return _ALIASES.get(written.lower(), written.lower())
@@ -106,19 +105,18 @@ def _value_of(name: str, variables: Mapping[str, str]) -> str:
     return variables[name]
 
 
-def _put(options: Options, key: str, value: str) -> None:
-    name = option_name(key)
+def _put(options: Options, key: str, written: str) -> None:
+    name, value = _checked(key, written)
     if name in options:
         raise ValueError(f"{key!r} is set twice")
+    options[name] = value
+
+
+@lru_cache(maxsize=4096)
+def _checked(key: str, value: str) -> tuple[str, str]:
     # fio would take these for a new line, a comment or an environment variable, or hand them to a shell.
-    if (
-        not value.isprintable()
-        or ";" in value
-        or "#" in value
-        or "${" in value
-        or ("$" in value and "'" in value)
-    ):
+    if not value.isprintable() or re.search(r"[;#]|\$\{", value) or ("$" in value and "'" in value):
         raise ValueError(
             f"the value of {key!r} holds a line break, ;, # or ${{, which fio would not take as text"
         )
-    options[name] = value.strip()
+    return _option_name(key), value.strip()

@@ -6,11 +6,16 @@ from fsbench.drivers.fio.confinement import PATH_OPTIONS
 from fsbench.drivers.fio.job import Options, Section
 from fsbench.units import KIB, MIB
 
-_LAYOUT_OPTIONS = (*PATH_OPTIONS, "size", "filesize", "nrfiles", "numjobs", "offset", "offset_increment")
-_CONTENT_OPTIONS = (
-    *("buffer_compress_percentage", "buffer_compress_chunk", "buffer_pattern", "zero_buffers"),
-    *("dedupe_percentage", "fallocate"),
-)
+_DECIDE_THE_DATA = {
+    *(*PATH_OPTIONS, "size", "filesize", "nrfiles", "numjobs", "offset", "offset_increment", "fallocate"),
+    *(
+        "buffer_compress_percentage",
+        "buffer_compress_chunk",
+        "buffer_pattern",
+        "zero_buffers",
+        "dedupe_percentage",
+    ),
+}
 
 
 def fio_bytes(text: str) -> int | None:
@@ -24,6 +29,11 @@ def fio_bytes(text: str) -> int | None:
 
 def shares_files(options: Options) -> bool:
     return "filename" in options or "$jobnum" not in options.get("filename_format", "$jobnum")
+
+
+def file_set(section: Section) -> tuple[str, ...]:
+    """Equal for jobs that share the same files."""
+    return tuple(section.options.get(name, "").replace("$jobname", section.name) for name in PATH_OPTIONS)
 
 
 def whole_blocks(size: int) -> int:
@@ -40,7 +50,7 @@ def dataset_bytes(sections: list[Section]) -> int | None:
         count = int(options["nrfiles"]) if options.get("nrfiles", "").isdecimal() else 1
         size = fio_bytes(options.get("size", "")) or count * (fio_bytes(options.get("filesize", "")) or 0)
         if shares_files(options):
-            files = tuple(options.get(name, "").replace("$jobname", section.name) for name in PATH_OPTIONS)
+            files = file_set(section)
             sizes[files] = max(size, sizes.get(files, 0))
         else:
             sizes[section.name,] = size * int(options["numjobs"])
@@ -49,9 +59,7 @@ def dataset_bytes(sections: list[Section]) -> int | None:
 
 def layout_of(section: Section) -> Options:
     """The options that decide what `filling` leaves on the disk."""
-    options = {
-        name: section.options[name] for name in _LAYOUT_OPTIONS + _CONTENT_OPTIONS if name in section.options
-    }
+    options = {name: value for name, value in section.options.items() if name in _DECIDE_THE_DATA}
     if shares_files(options) and "offset_increment" not in options:
         options["numjobs"] = "1"
     return options

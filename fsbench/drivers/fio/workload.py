@@ -15,14 +15,15 @@ from fsbench.units import format_size
 
 PER_THREAD = "per-thread"
 
-# The matrix's own keys, and the fio options that say the same.
+# fio's options, and the matrix's own keys that say the same.
 _TWINS = {
-    "size": ("size", "filesize"),
-    "duration": ("runtime",),
-    "warmup": ("ramp_time",),
-    "interval": ("log_avg_msec",),
-    "files": ("nrfiles", "filename", "filename_format"),
+    **dict.fromkeys(("size", "filesize"), "size"),
+    **dict.fromkeys(("nrfiles", "filename", "filename_format"), "files"),
+    "runtime": "duration",
+    "ramp_time": "warmup",
+    "log_avg_msec": "interval",
 }
+_CHANGE_THE_REPORT = {"unified_rw_reporting", "gtod_reduce", "stats", "kb_base", "per_job_logs"}
 
 
 def _file_text(name: Any, info: ValidationInfo) -> str:
@@ -63,15 +64,14 @@ def checked_jobs(settings: FioSettings, threads: int | None) -> list[Section]:
             key = ("options", name) if name in options else ("job",)
             raise BadSetting(key, reason)
         section.options.setdefault("numjobs", str(threads or 1))
+        if settings.files not in (None, PER_THREAD):
+            section.options.update(filename_format="data.$filenum", nrfiles=str(settings.files))
     if settings.size:
-        _share_out(settings.size, settings.files, sections)
+        _share_out(settings.size, sections)
     elif not all(section.options.keys() & {"size", "filesize"} for section in sections):
         raise BadSetting(
             "size", "this key is required", "state the size of the whole data set, as in size: 1GiB"
         )
-    elif settings.files not in (None, PER_THREAD):
-        for section in sections:
-            section.options.update(_shared_files(str(settings.files)))
     return sections
 
 
@@ -92,29 +92,26 @@ def _from_file(settings: FioSettings, options: JobOptions) -> list[Section]:
 
 
 def _contradiction(options: JobOptions, settings: FioSettings, threads: int | None) -> tuple[str, str] | None:
-    for key, twins in _TWINS.items():
-        for name in twins:
-            if name in options and getattr(settings, key) is not None:
-                return name, f"fio's {name} and the workload's `{key}` set the same thing; keep one"
+    for name in options.keys() & _TWINS.keys():
+        if getattr(settings, _TWINS[name]) is not None:
+            return name, f"fio's {name} and the workload's `{_TWINS[name]}` set the same thing; keep one"
     if "numjobs" in options and threads is not None:
         return "numjobs", "fio's numjobs and `threads` set the same thing; keep one"
     if not options.get("numjobs", "1").isdecimal() or int(options.get("numjobs", "1")[:9]) < 1:
         return "numjobs", "numjobs must be a whole number from 1 up"
-    for name in options.keys() & {"unified_rw_reporting", "gtod_reduce", "stats", "kb_base", "per_job_logs"}:
+    for name in options.keys() & _CHANGE_THE_REPORT:
         return name, f"{name} changes fio's sizes or report, which fsbench relies on; remove it"
     return None
 
 
-def _shared_files(count: str) -> JobOptions:
-    return {"filename_format": "data.$filenum", "nrfiles": count}
-
-
-def _share_out(size: int, files: str | None, sections: list[Section]) -> None:
+def _share_out(size: int, sections: list[Section]) -> None:
+    owners, shared = 0, set()
     for section in sections:
-        if files not in (None, PER_THREAD):
-            section.options.update(_shared_files(str(files)))
-    owners = sum(int(s.options["numjobs"]) for s in sections if not layout.shares_files(s.options))
-    owners += len({s.options.get("filename") for s in sections if layout.shares_files(s.options)})
+        if layout.shares_files(section.options):
+            shared.add(layout.file_set(section))
+        else:
+            owners += int(section.options["numjobs"])
+    owners += len(shared)
     for section in sections:
         count = section.options.get("nrfiles", "1")
         each = int(count) if count.isdecimal() and int(count) else 1
