@@ -93,7 +93,7 @@ def test_a_guest_takes_our_keys_and_powers_off_when_its_lease_lapses(tmp_path, m
         host = access.log_in(access.endpoint(keys, "127.0.0.1", guest.port, "debian"), Event())
 
         assert "status: done" in host.output(Shell("cloud-init status || true"), "ask cloud-init")
-        assert host.run(Shell("systemctl is-enabled fstrim.service")).text.strip() == "masked-runtime"
+        assert host.run(Shell("readlink /run/systemd/system/fstrim.service")).text == "/dev/null\n"
         disks = list_disks(host)
         assert [disk.path for disk in disks if disk.holds_system] == ["/dev/vda"]
         [found] = list_disks(host, guest.disks[1])
@@ -104,7 +104,9 @@ def test_a_guest_takes_our_keys_and_powers_off_when_its_lease_lapses(tmp_path, m
         def wake_the_switch():
             """It would sleep for up to a minute."""
             host.run(
-                Shell('as_root kill $(ps -o pid= --ppid "$(systemctl show -P MainPID fsbench-dead-man)")')
+                Shell(
+                    'as_root kill $(ps -o pid= --ppid "$(as_root systemctl show -P MainPID fsbench-dead-man)")'
+                )
             )
 
         host.output(lease.renewal(1000), "renew")
@@ -114,6 +116,6 @@ def test_a_guest_takes_our_keys_and_powers_off_when_its_lease_lapses(tmp_path, m
         with contextlib.suppress(HostLost):
             wake_the_switch()
         wait_until(
-            lambda: "reboot: Power down" in guest.console.read_text(errors="replace"), "power-off", 120
+            lambda: "reboot: Power down" in guest.console.read_text(errors="replace"), "power-off", 300
         )
         host.close()

@@ -100,7 +100,9 @@ def test_gc_needs_no_run_folder(cloud, run):
 
 
 def test_a_budget_below_the_first_billed_hour_buys_nothing(linode, matrix, tmp_path):
-    arguments = ["run", matrix(linode), "--out", tmp_path / "out", "--yes", "--set", "budget=$0.02"]
-    done = subprocess.run([*FSBENCH, *arguments], capture_output=True, text=True)
+    done = fsbench(
+        "run", matrix(linode), "--out", tmp_path / "out", "--yes", "--set", "budget=$0.02", status=2
+    )
     assert "budget" in done.stderr
-    assert not linode.sent(linode.CREATE), done.stderr
+    assert not linode.resources()
+    assert not linode.sent(linode.CREATE)

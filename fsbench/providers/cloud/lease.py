@@ -9,7 +9,9 @@ SLACK_SECONDS = 900
 # So a renewal that fails can be tried again before it matters.
 MARGIN_SECONDS = 300
 
-IS_ARMED = Shell("systemctl is-active --quiet fsbench-dead-man")
+_IS_ACTIVE = "systemctl is-active --quiet fsbench-dead-man"
+# Without D-Bus, only root can ask.
+IS_ARMED = Shell(f"{_IS_ACTIVE} || as_root {_IS_ACTIVE}")
 _SCRIPT = "/run/fsbench-dead-man.sh"
 
 
