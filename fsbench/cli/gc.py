@@ -15,12 +15,13 @@ from fsbench.errors import BadInput, ExitStatus, FsbenchError
 def command(regions: tuple[str, ...], run_ids: tuple[str, ...], hosts: tuple[str, ...], yes: bool) -> None:
     """List, then remove, what dead runs left, here and in the clouds."""
     from contextlib import ExitStack
+    from functools import partial
 
     from fsbench.runner.consent import agrees
     from fsbench.runner.gc import find_leftovers
 
     with ExitStack() as stack:
-        leftovers, problems = find_leftovers(hosts, regions, run_ids, stack)
+        leftovers, problems = find_leftovers(hosts, regions, run_ids, stack, partial(click.echo, err=True))
         for leftover in leftovers:
             click.echo(f"run {leftover.run_id}: {leftover.description}")
         _report(problems)

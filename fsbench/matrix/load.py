@@ -11,7 +11,7 @@ from fsbench.matrix.axes import Entry, axis_values
 from fsbench.matrix.cells import pair_up
 from fsbench.matrix.document import Map, parse_yaml, place_of, read_limited, with_setting
 from fsbench.matrix.model import Matrix
-from fsbench.matrix.targets import check_room, make_target
+from fsbench.matrix.targets import check_targets, make_target
 from fsbench.matrix.top_level import TopLevel
 from fsbench.matrix.validation import under, validate
 from fsbench.matrix.variants import expand_variants
@@ -99,7 +99,7 @@ def _build(root: Map, default_name: str, read_file: Callable[[str], str]) -> Mat
             "; ".join(dict.fromkeys(reason for _, _, reason in left_out)) or "`exclude` removes them all"
         )
         raise BadSetting((), f"no cell is left to run: {reasons}")
-    check_room(targets, comparisons)
+    check_targets(targets, comparisons)
     return Matrix(
         name=top.name or default_name,
         targets=targets,

@@ -1,4 +1,4 @@
-"""The `targets` entries, and whether their disks have room for the work."""
+"""The `targets` entries, and whether their machines can take the work."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -8,6 +8,7 @@ from fsbench.matrix.model import Comparison
 from fsbench.matrix.validation import suggestion, validate
 from fsbench.providers import PROVIDERS
 from fsbench.providers.base import Provider
+from fsbench.tools import Tool
 from fsbench.units import format_size
 
 _FEWEST_DISKS = {0: 2, 1: 2, 10: 4}
@@ -52,11 +53,20 @@ def usable_bytes(raid: int | None, sizes: Sequence[int]) -> int:
     return sum(sizes)
 
 
-def check_room(targets: Mapping[str, Provider[Any]], comparisons: Sequence[Comparison]) -> None:
+def tools_for(comparisons: Sequence[Comparison]) -> list[Tool]:
+    variants = dict.fromkeys(variant for comparison in comparisons for variant in comparison.variants)
+    tools = [tool for variant in variants for tool in variant.filesystem.tools()]
+    return list(dict.fromkeys([*tools, *(tool for each in comparisons for tool in each.work.driver.tools())]))
+
+
+def check_targets(targets: Mapping[str, Provider[Any]], comparisons: Sequence[Comparison]) -> None:
     for name, provider in targets.items():
+        here = [comparison for comparison in comparisons if comparison.target == name]
+        for tool in tools_for(here) if provider.creates_machines else ():
+            if reason := provider.cannot_install(tool.program):
+                raise BadSetting(("targets", name, "image"), reason)
         sizes = [size for size in provider.disk_sizes() if size is not None]
         if sizes and len(sizes) == len(provider.disk_sizes()):
-            here = [comparison for comparison in comparisons if comparison.target == name]
             check_fit(here, usable_bytes(provider.settings.raid, sizes))
 
 

@@ -117,6 +117,10 @@ class Provider(ABC, Generic[T]):
         """Where this target would hide what is being compared."""
         return ()
 
+    def cannot_install(self, program: str) -> str:
+        """Why a new machine could not be given this tool, and what to do; empty if it could, or might."""
+        return ""
+
     def problems(self) -> Sequence[FsbenchError]:
         """What would stop `acquire`, such as missing credentials. May ask the provider's API."""
         return ()
@@ -145,9 +149,9 @@ class Provider(ABC, Generic[T]):
         return ()
 
     @classmethod
-    def find_leftovers(cls, regions: Sequence[str], run_ids: Sequence[str]) -> Sequence[Leftover]:
+    def find_leftovers(cls, regions: Sequence[str], run_ids: Sequence[str]) -> Sequence[Leftover] | None:
         """For `gc`, in the order of removal: fsbench's resources that are expired or belong to a named run.
 
-        Empty where the user has no credentials for this provider.
+        None where the user has no credentials for this provider.
         """
         return ()

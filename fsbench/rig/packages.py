@@ -43,7 +43,9 @@ def install(link: Link, manager: str, missing: Sequence[Tool]) -> None:
         lines.append(command(patient, "install", "--yes", "--no-install-recommends", *packages))
     else:
         lines.append(command("as_root", manager, "install", "--assumeyes", "--quiet", *packages))
-    link.output(script(*lines), f"install {' '.join(packages)}", _INSTALL_SECONDS)
+    if (reply := link.run(script(*lines), _INSTALL_SECONDS)).status:
+        advice = "; ".join(tool.advice for tool in missing if tool.advice)
+        raise BadInput(f"{link.host.name}: could not install {' '.join(packages)}: {reply.cause}", advice)
 
 
 def missing_tools(host: str, manager: str, missing: Sequence[Tool]) -> BadInput:

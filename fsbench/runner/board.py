@@ -83,7 +83,7 @@ class Board:
             if self.is_over(target) or not (block := scheduler.take()):
                 return None
             block.setups[:] = filter(None, map(self._not_done_earlier, block.setups))
-            if block.setups and not self._affords(self._expected_seconds(block)):
+            if block.setups and not self.may_go_on(self._expected_seconds(block)):
                 scheduler.give_back(block)
                 return None
             return block
@@ -95,9 +95,14 @@ class Board:
     def is_over(self, target: str) -> bool:
         return self._stopping.is_set() or self.out_of_budget or self._schedulers[target].is_finished
 
-    def may_go_on(self) -> bool:
+    def may_go_on(self, seconds: float = 0) -> bool:
+        """Whether the budget has room for this much more. Once it has not, the run is over."""
         with self._changed:
-            return self._affords(0)
+            if not self._spending.allows(seconds):
+                self.out_of_budget = True
+                self._changed.notify_all()
+                return False
+            return True
 
     def finish(self, target: str, block: Block, took: tuple[Comparison, float] | None) -> None:
         with self._changed:
@@ -171,10 +176,3 @@ class Board:
         return self._block_seconds.get(block.setups[0].lead.comparison) or sum(
             map(setup_seconds, block.setups)
         )
-
-    def _affords(self, seconds: float) -> bool:
-        if not self._spending.allows(seconds):
-            self.out_of_budget = True
-            self._changed.notify_all()
-            return False
-        return True

@@ -20,7 +20,8 @@ class Fleet:
     def __init__(self, stations: Sequence[Station], run: RunContext) -> None:
         self.stations = stations
         # What could not be removed.
-        self.left_behind: list[FsbenchError] = []
+        self.left_behind: dict[Station, FsbenchError] = {}
+        self._released: set[Station] = set()
         self.on_stop: Callable[[], None] = lambda: None
         self._run = run
         self._threads = ThreadPoolExecutor(max(len(stations), 1))
@@ -43,7 +44,17 @@ class Fleet:
         return {station: future.result() for station, future in futures.items() if future.result()}
 
     def release(self, station: Station) -> None:
-        self.left_behind += station.close()
+        if station in self._released:
+            return
+        try:
+            station.close()
+        except FsbenchError as problem:
+            self.left_behind[station] = problem
+            if not self._run.stopping.is_set():
+                self._run.say(f"warning: will try again at the end: {problem.message}")
+        else:
+            self._released.add(station)
+            self.left_behind.pop(station, None)
 
     def close(self) -> None:
         self._run.stopping.set()
@@ -53,7 +64,7 @@ class Fleet:
         self._threads.shutdown()
         with ThreadPoolExecutor(max(len(self.stations), 1)) as threads:
             releases = [threads.submit(self.release, station) for station in self.stations]
-        for problem in self.left_behind:
+        for problem in self.left_behind.values():
             self._run.say(f"fsbench: {problem}")
         for release in releases:
             release.result()

@@ -1,7 +1,7 @@
 """Finds what dead runs left: here, on named hosts, and in the clouds."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 
 from fsbench.errors import BadInput, FsbenchError
@@ -16,7 +16,11 @@ from fsbench.rig.link import Link
 
 
 def find_leftovers(
-    hosts: Sequence[str], regions: Sequence[str], run_ids: Sequence[str], stack: ExitStack
+    hosts: Sequence[str],
+    regions: Sequence[str],
+    run_ids: Sequence[str],
+    stack: ExitStack,
+    say: Callable[[str], None],
 ) -> tuple[list[Leftover], list[FsbenchError]]:
     """What was found, and where the search failed. Connections stay open until `stack` ends."""
     found: list[Leftover] = []
@@ -29,11 +33,21 @@ def find_leftovers(
             found += host_leftovers(Link(host))
         except FsbenchError as problem:
             problems.append(problem)
-    for provider in filter(None, map(PROVIDERS.find, PROVIDERS.names())):
+    searched_a_cloud = False
+    for name in PROVIDERS.names():
+        if not (provider := PROVIDERS.find(name)) or not provider.creates_machines:
+            continue
         try:
-            found += provider.find_leftovers(regions, run_ids)
+            in_cloud = provider.find_leftovers(regions, run_ids)
         except FsbenchError as problem:
+            in_cloud = []
             problems.append(problem)
+        if in_cloud is None:
+            say(f"{name} was not searched: there are no credentials for it")
+        searched_a_cloud |= in_cloud is not None
+        found += in_cloud or []
+    if (regions or run_ids) and not searched_a_cloud:
+        problems.append(FsbenchError("no cloud could be searched", "set LINODE_TOKEN, or AWS credentials"))
     return found, problems
 
 

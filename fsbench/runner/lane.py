@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from fsbench.errors import HostLost
+from fsbench.errors import FsbenchError, HostLost
 from fsbench.matrix.model import Matrix, Variant
 from fsbench.rig.rig import Bench
 from fsbench.runner.board import Board, Place
@@ -19,6 +19,10 @@ from fsbench.schedule.scheduler import Block
 from fsbench.trial.execution import PREPARE, SCRIPT, Harvest
 from fsbench.trial.outcome import Outcome, Surroundings, read_outcome, without_figures
 from fsbench.trial.script import setup_script
+
+
+class _OutOfBudget(FsbenchError):
+    pass
 
 
 class Lane:
@@ -42,7 +46,7 @@ class Lane:
             for trial in setup.trials:
                 if self._board.was_done_earlier(trial):
                     continue
-                harvest = station.executor.collect(name, trial.name)
+                harvest = station.executor.collect(name, trial.name, self._while_waiting)
                 # One that never finished is simply run again.
                 if harvest.cut_short:
                     break
@@ -69,8 +73,15 @@ class Lane:
                     lead, began = block.setups[0].lead.comparison, time.monotonic()
                     self._run_block(block)
                     took = lead, time.monotonic() - began
+            except _OutOfBudget:
+                return
             finally:
                 self._board.finish(target, block, took)
+
+    def _while_waiting(self) -> None:
+        self._station.keep_lease()
+        if not self._board.may_go_on():
+            raise _OutOfBudget("the budget is spent")
 
     def _build(self) -> None:
         station = self._station
@@ -105,7 +116,7 @@ class Lane:
         station.executor.start(name, source, [trial.name for trial in setup.trials])
         for trial in setup.trials:
             try:
-                harvest = station.executor.collect(name, trial.name)
+                harvest = station.executor.collect(name, trial.name, self._while_waiting)
             except HostLost as error:
                 yield trial, without_figures("failed", f"{NOT_THE_CELL}it stopped answering: {error.message}")
                 raise

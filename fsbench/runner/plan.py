@@ -58,7 +58,9 @@ class Plan:
         return f"{self._matrix.name}: {_in_words(self.cells, self._least, self._most)}"
 
     def cost(self) -> str:
-        return "an unknown amount" if self._most.cost_usd is None else f"up to ${self._most.cost_usd:,.2f}"
+        if self._most.cost_usd is None:
+            return "an unknown amount"
+        return f"{'at most' if self._matrix.budget.usd else 'up to about'} ${self._most.cost_usd:,.2f}"
 
     def details(self) -> Iterator[str]:
         variants = dict.fromkeys(variant for each in self._comparisons for variant in each.variants)

@@ -5,7 +5,7 @@ from itertools import islice
 
 from fsbench.errors import BadInput, BadSetting, FsbenchError
 from fsbench.matrix.model import Matrix, Variant, Work
-from fsbench.matrix.targets import check_fit, usable_bytes
+from fsbench.matrix.targets import check_fit, tools_for, usable_bytes
 from fsbench.rig import packages
 from fsbench.rig.guard import NAMESPACE_ADVICE
 from fsbench.rig.rig import OWNED, Bench
@@ -27,7 +27,7 @@ def find_problems(station: Station, matrix: Matrix, may_install: bool) -> list[F
     """Each group of checks runs even if another found a fault, so that one attempt shows them all."""
     works = [comparison.work for comparison in station.comparisons]
     station.lease_for(_SETTING_UP_SECONDS)
-    missing_tools = list(_tool_problems(station, works, may_install))
+    missing_tools = list(_tool_problems(station, may_install))
     problems = [*missing_tools, *_disk_problems(station), *_directory_problems(station)]
     if not missing_tools:
         problems += islice(_workload_problems(station, works, may_install), _MOST_REPORTED)
@@ -35,13 +35,12 @@ def find_problems(station: Station, matrix: Matrix, may_install: bool) -> list[F
     return [matrix.locate(each) if isinstance(each, BadSetting) else each for each in problems]
 
 
-def _tool_problems(station: Station, works: Sequence[Work], may_install: bool) -> Iterator[FsbenchError]:
+def _tool_problems(station: Station, may_install: bool) -> Iterator[FsbenchError]:
     tools = [
         *packages.BASE_TOOLS,
         *(packages.DISK_TOOLS if station.needs_disk else ()),
         *([packages.MDADM] if len(station.disks) > 1 else []),
-        *(tool for variant in station.variants for tool in variant.filesystem.tools()),
-        *(tool for work in works for tool in work.driver.tools()),
+        *tools_for(station.comparisons),
     ]
     link, manager = station.rig.link, station.rig.facts.get("manager", "")
     versions, missing = packages.find_tools(link, tools)
@@ -132,7 +131,7 @@ def _filesystem_problems(station: Station) -> Iterator[FsbenchError]:
 def _rehearse(station: Station, variant: Variant, bench: Bench, size: int) -> Iterator[FsbenchError]:
     name = f"rehearsal-{variant.index}"
     station.executor.start(name, rehearsal_script(variant, station.rig, bench), [])
-    files = station.executor.collect(name, PREPARE).texts(PREPARE)
+    files = station.executor.collect(name, PREPARE, station.keep_lease).texts(PREPARE)
     if failure := failed_step(files):
         kernel = files.get("kernel.log", "").splitlines()[1:]
         remarks = [line.partition("] ")[2] for line in kernel if variant.filesystem.type in line.lower()]

@@ -21,7 +21,9 @@ from fsbench.runner.record import RunRecord, timestamp
 from fsbench.runner.spending import Spending
 from fsbench.runner.station import Station
 from fsbench.schedule.blocks import shard_of
-from fsbench.schedule.estimate import by_target
+from fsbench.schedule.estimate import BOOT_SECONDS, by_target
+
+_REPLACEMENTS = 2
 
 
 @dataclass(frozen=True)
@@ -99,6 +101,8 @@ class Run:
     def _bring_up(self, fleet: Fleet, board: Board) -> list[Station]:
         """The machines that can work. A target goes on without those that cannot, if it has any other."""
         wanted = {target for target in self._work if board.has_work(target)}
+        if not board.may_go_on(BOOT_SECONDS * any(self._providers[name].creates_machines for name in wanted)):
+            wanted = set()
         pending = [
             station
             for station in fleet.stations
@@ -133,7 +137,7 @@ class Run:
         def work(station: Station) -> None:
             with turn_of[station]:
                 try:
-                    Lane(station, self._matrix, board, self._record).work()
+                    self._work_through_losses(station, board)
                 except FsbenchError as error:
                     if not self._context.stopping.is_set():
                         self._progress.say(f"warning: giving up on {station.name}: {error}")
@@ -143,6 +147,21 @@ class Run:
                     spending.let_go(station.target, station.slot)
 
         fleet.each(stations, work)
+
+    def _work_through_losses(self, station: Station, board: Board) -> None:
+        """A provider can let a controller with a new address in again, or replace a reclaimed machine."""
+        for _ in range(_REPLACEMENTS * station.provider.creates_machines):
+            try:
+                return Lane(station, self._matrix, board, self._record).work()
+            except HostLost as error:
+                self._progress.say(f"warning: lost {station.name}: {error.message}")
+            if not board.has_work(station.target) or not board.may_go_on(BOOT_SECONDS):
+                return None
+            station.connect()
+            station.rig.take_apart()
+            refuse(self._check(station))
+            self._record_host(station)
+        return Lane(station, self._matrix, board, self._record).work()
 
     def _connect_and_check(self, station: Station) -> Sequence[FsbenchError]:
         station.connect()
@@ -187,7 +206,7 @@ class Run:
         if cost := self._record.content["cost_usd"]:
             say(f"The run cost ${cost:,.2f}.")
         # An unreachable host has been reported already, and shows as a failed trial.
-        if any(not isinstance(problem, HostLost) for problem in fleet.left_behind):
+        if any(not isinstance(problem, HostLost) for problem in fleet.left_behind.values()):
             return ExitStatus.OTHER_FAILURE
         return ExitStatus.TRIAL_FAILED if bad or stranded or untried else ExitStatus.FINE
 

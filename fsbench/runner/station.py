@@ -63,7 +63,7 @@ class Station:
         link = Link(self.machine.host, self.run.stopping, self.provider.settings.reconnect_timeout)
         digest = hashlib.sha256(f"{self._token} {self.target} {self.slot}".encode()).hexdigest()
         self.rig = Rig(link, f"fsb-{digest[:8]}", self.run.run_id, self._token)
-        self.executor = Executor(self.rig, self.keep_lease)
+        self.executor = Executor(self.rig)
         self._is_connected = True
         self.rig.open(self.needs_disk)
 
@@ -83,23 +83,17 @@ class Station:
         if self._is_connected and not self._is_closing:
             self.machine.host.close()
 
-    def close(self) -> list[FsbenchError]:
-        """Leaves nothing behind, or says what it left. Only the first call does anything."""
-        if self._is_closing:
-            return []
+    def close(self) -> None:
+        """Leaves nothing behind, or raises what it left. A later call tries again."""
         self._is_closing = True
-        problems = []
         try:
-            if self._is_connected:
+            # A machine that is about to be deleted needs no tidying, and must not wait for it.
+            if self._is_connected and not self.provider.creates_machines:
                 self.rig.close()
         except FsbenchError as error:
-            # A machine that is about to be deleted needs no tidying.
-            if not self.provider.creates_machines:
-                fix = "gc" if self.provider.is_local else f"resume {self.run.folder}"
-                problems.append(type(error)(error.message, f"`fsbench {fix}` removes what is left"))
+            fix = "gc" if self.provider.is_local else f"resume {self.run.folder}"
+            raise type(error)(error.message, f"`fsbench {fix}` removes what is left") from error
         finally:
-            try:
-                self.provider.release(self.slot, self.run)
-            except FsbenchError as error:
-                problems.append(error)
-        return problems
+            if self._is_connected:
+                self.machine.host.close()
+            self.provider.release(self.slot, self.run)

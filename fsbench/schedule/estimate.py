@@ -83,13 +83,16 @@ def _plan(matrix: Matrix, provider: Provider[Any], comparisons: Sequence[Compari
     ]
 
     def estimate(repeats: int, trial_seconds: Sequence[float | None]) -> Estimate:
-        machines = min(provider.slots(), repeats * len(sweeps))
+        # Blocks that the data decide on wait for the one before, so fewer machines can share them.
+        certain = matrix.repeats.min
+        rounds = certain / min(provider.slots(), certain * len(sweeps))
+        rounds += (repeats - certain) / min(provider.slots(), len(sweeps))
         seconds = _sum(
             None if each is None else len(comparison.variants) * (each + _TRIAL_SECONDS)
             for comparison, each in zip(comparisons, trial_seconds, strict=True)
         )
         if seconds is not None:
-            seconds = repeats * (preparing + seconds) / machines + BOOT_SECONDS * provider.creates_machines
+            seconds = rounds * (preparing + seconds) + BOOT_SECONDS * provider.creates_machines
         seconds = _capped(seconds, matrix.budget.seconds)
         cost = provider.cost(seconds or 1)
         if cost is None or (cost and seconds is None):

@@ -46,9 +46,8 @@ class Harvest:
 
 
 class Executor:
-    def __init__(self, rig: Rig, while_waiting: Callable[[], None]) -> None:
+    def __init__(self, rig: Rig) -> None:
         self._rig = rig
-        self._while_waiting = while_waiting
         self._start = Shell("")
         self._collected_from = ""
         rig.link.host.keep(packaged("fsbench.trial", "session.sh"))
@@ -59,7 +58,7 @@ class Executor:
             "start_setup", self._rig.facts["boot"], name, _WAIT_SECONDS, str(source), *trials
         )
 
-    def collect(self, name: str, trial: str) -> Harvest:
+    def collect(self, name: str, trial: str, while_waiting: Callable[[], None]) -> Harvest:
         # The script grows with the set-up's trials, so only the first brings it back.
         also = [SCRIPT] if name != self._collected_from else []
         self._collected_from = name
@@ -72,7 +71,7 @@ class Executor:
                 return Harvest(_unpack(reply.stdout, trial), cut_short=reply.status == _SCRIPT_GONE)
             if reply.status not in (_STILL_RUNNING, _NOT_STARTED):
                 raise FsbenchError(f"{self._rig.link.host.name}: could not run the set-up: {reply.cause}")
-            self._while_waiting()
+            while_waiting()
 
     def abandoned(self) -> list[str]:
         """The name and the trials of a set-up that an earlier controller started here."""

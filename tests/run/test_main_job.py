@@ -200,6 +200,12 @@ def test_a_budget_ends_the_run_after_whole_blocks(run):
     assert "The budget ended the run" in run.stderr
 
 
+@pytest.mark.slow
+def test_a_budget_stops_a_trial_of_unknown_length(run):
+    assert run({**TRIVIAL, "run": "sleep 1000"}, budget="10s", status=3) == []
+    assert "before 1 of its cells had a trial" in run.stderr
+
+
 def test_adaptive_repeats_stop_once_a_comparison_is_decided(run):
     filesystems = {
         name: {"type": "ext4", "after_mount": f"echo {rate} > rate"}
