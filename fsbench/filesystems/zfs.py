@@ -118,13 +118,13 @@ def _stated(section: str, written: Mapping[str, str]) -> dict[str, str]:
 
 
 def _why_not_direct(description: str, params: Mapping[str, str]) -> str:
-    found = dict(re.findall(r"^(?:/sys/\S*/)?(\w+)[:\t](.*)$", description, re.MULTILINE))
+    found = dict(re.findall(r"^(?:/sys/module/)?([\w/]+)[:\t](.*)$", description, re.MULTILINE))
     # The property came with direct I/O itself, in 2.3.
     if "direct" not in found:
-        return f"ZFS {found.get('version', 'before 2.3')} has no direct I/O"
+        return f"ZFS {found.get('zfs/version', 'before 2.3')} has no direct I/O"
     if found["direct"] == "disabled":
         return "the `direct` property is disabled"
-    if found.get("zfs_dio_enabled") == "0":
+    if found.get("zfs/parameters/zfs_dio_enabled") == "0":
         return "the module's zfs_dio_enabled is 0"
     pattern = params.get("rw") or params.get("readwrite") or params.get("file-test-mode", "")
     block = _block_bytes(params)

@@ -52,7 +52,7 @@ def test_settings_that_are_refused(settings, said):
 
 
 def described(version, direct=None, enabled=1):
-    lines = [f"/sys/module/zfs/version:{version}", "recordsize\t131072"]
+    lines = [f"/sys/module/zfs/version:{version}", "recordsize\t131072", "version\t5"]
     if direct:
         lines += [f"/sys/module/zfs/parameters/zfs_dio_enabled:{enabled}", f"direct\t{direct}"]
     return "\n".join(lines)

@@ -18,7 +18,7 @@ def test_missing_tools_are_installed_only_where_that_is_allowed(guest, run):
         "options": {"file-test-mode": "rndrd"},
     }
     matrix, *_ = run.arguments(guest.disks[:1], workload, {"user": "bench"})
-    assert "sudo apt-get install sysbench" in fsbench("doctor", matrix, status=2).stderr
+    assert "sudo apt-get install sysbench" in fsbench("doctor", matrix, status=2).stdout
     run(guest.disks[:1], workload, {"user": "bench"}, status=2)
     assert guest.run("command -v sysbench || true") == ""
     [row] = run(guest.disks[:1], workload, {"user": "bench", "install": True})

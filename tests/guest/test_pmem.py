@@ -39,7 +39,7 @@ def test_a_raw_namespace_is_refused_and_doctor_names_the_administrators_steps(gu
     run([PMEM], filesystems={"xfs": DAX["xfs"]}, status=2)
     assert "ndctl create-namespace" in run.stderr
     matrix, *_ = run.arguments(["/dev/pmem7"], filesystems=DAX)
-    said = fsbench("doctor", matrix, status=2).stderr
+    said = fsbench("doctor", matrix, status=2).stdout
     assert "ipmctl create -goal" in said
     assert "ndctl create-namespace" in said
     assert '"mode":"raw"' in guest.run("ndctl list")
