@@ -103,6 +103,9 @@ class Sysbench(Driver[SysbenchSettings]):
     def is_rate_limited(self) -> bool:
         return "rate" in self._options
 
+    def writes_compressible_data(self) -> bool:
+        return True
+
     def trial_seconds(self) -> float:
         return self.settings.duration + self.settings.warmup
 
@@ -138,17 +141,25 @@ class Sysbench(Driver[SysbenchSettings]):
     def trial(self, situation: Situation) -> Sequence[Step]:
         settings = self.settings
         interval = settings.interval or report_interval(settings.duration, shortest=1)
-        arguments = self._arguments(
-            {"threads": str(self.threads), "rand-seed": str(situation.seed), **self._options}
-        )
         reporting = ["--histogram=on", f"--report-interval={interval:.0f}"]
-        measured = [*arguments, *reporting, f"--time={settings.duration:.0f}", "run"]
-        # Before 1.1 sysbench has no warm-up of its own.
-        warmup = Step("warmup", [*arguments, f"--time={settings.warmup:.0f}", "run"], seconds=settings.warmup)
-        return [
-            *([warmup] if settings.warmup else []),
-            Step("sysbench", measured, "run", seconds=settings.duration),
-        ]
+
+        def run(seconds: float, options: Mapping[str, str]) -> list[str]:
+            return [*self._arguments({"threads": str(self.threads), **options}), f"--time={seconds:.0f}"]
+
+        options = {"rand-seed": str(situation.seed), **self._options}
+        measured = Step(
+            "sysbench",
+            [*run(settings.duration, options), *reporting, "run"],
+            "run",
+            seconds=settings.duration,
+        )
+        # Before 1.1 sysbench has no warm-up. With the same seed, ours would cache the very blocks to be measured.
+        warming = run(settings.warmup, options | {"rand-seed": str(situation.seed ^ 0x5555_5555)})
+        return (
+            [Step("warmup", [*warming, "run"], seconds=settings.warmup), measured]
+            if settings.warmup
+            else [measured]
+        )
 
     def parse(self, phase: str, output: Output) -> Measurement:
         return parse_sysbench(output.files.get("sysbench.out", ""))

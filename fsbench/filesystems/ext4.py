@@ -45,6 +45,12 @@ class Ext4(MkfsFilesystem):
         blocks = ("-b", "4096") if self.uses_dax() else ()
         return (*self.label_arguments(), *blocks, *others, "-E", ",".join(extended))
 
+    def rehearse(self) -> Sequence[Shell]:
+        # Zeroed inode tables would take a 64th of the disk's size from the filesystem beneath the scratch file.
+        *others, extended = self.mkfs_arguments()
+        lazy = f"{extended},lazy_itable_init=1,lazy_journal_init=1"
+        return self.make_and_mount([*others, lazy], [*self.options_for_loop(), "noinit_itable"])
+
     def describe(self) -> Sequence[Shell]:
         return (
             command("as_root", "dumpe2fs", "-h", DISK),

@@ -77,19 +77,21 @@ class MkfsFilesystem(Filesystem[MkfsSettings]):
         return () if stated else ("-L", LABEL)
 
     def create(self) -> Sequence[Shell]:
-        lines = self._make_and_mount(self.mount_options)
+        lines = self.make_and_mount(self.mkfs_arguments(), self.mount_options)
         return (*lines, Shell("require_dax")) if self.uses_dax() else lines
 
     def rehearse(self) -> Sequence[Shell]:
-        # A loop device has no DAX.
-        return self._make_and_mount([option for option in self.mount_options if not option.startswith("dax")])
+        return self.make_and_mount(self.mkfs_arguments(), self.options_for_loop())
+
+    def options_for_loop(self) -> list[str]:
+        return [option for option in self.mount_options if not option.startswith("dax")]
 
     def ignored_options(self, mounted: Sequence[str], description: str) -> Sequence[str]:
         return self.dialect.ignored(self.mount_options, mounted)
 
-    def _make_and_mount(self, mount_options: Sequence[str]) -> Sequence[Shell]:
+    def make_and_mount(self, mkfs_arguments: Sequence[str], mount_options: Sequence[str]) -> Sequence[Shell]:
         options = ["-o", ",".join(mount_options)] if mount_options else []
         return (
-            command("as_root", f"mkfs.{self.type}", *self.mkfs_arguments(), DISK),
+            command("as_root", f"mkfs.{self.type}", *mkfs_arguments, DISK),
             command("as_root", "mount", "-t", self.type, *options, DISK, DIR),
         )

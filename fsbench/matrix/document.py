@@ -59,7 +59,8 @@ def with_setting(root: Map, assignment: str) -> Map:
     path, equals, text = assignment.partition("=")
     if not equals or not all(path.split(".")) or path.count(".") > MAX_DEPTH:
         raise BadInput(f"{place}: expected KEY=VALUE", "for example: --set workloads.oltp.duration=30s")
-    return _replaced(root, path, parse_yaml(text, place, numbered=False), place)
+    changed: Map = _replaced(root, path, parse_yaml(text, place, numbered=False), place)
+    return changed
 
 
 def _replaced(node: Any, path: str, value: Any, place: str) -> Any:

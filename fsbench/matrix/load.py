@@ -1,6 +1,7 @@
 """Loads a matrix, and checks all that can be checked without a host."""
 
 import json
+import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -10,7 +11,7 @@ from fsbench.errors import BadInput, BadSetting
 from fsbench.matrix.axes import Entry, axis_values
 from fsbench.matrix.cells import pair_up
 from fsbench.matrix.document import Map, parse_yaml, place_of, read_limited, with_setting
-from fsbench.matrix.model import Matrix
+from fsbench.matrix.model import Matrix, Work
 from fsbench.matrix.targets import check_targets, make_target
 from fsbench.matrix.top_level import TopLevel
 from fsbench.matrix.validation import under, validate
@@ -28,7 +29,11 @@ def load_matrix(path: Path, assignments: Sequence[str] = ()) -> Matrix:
         )
     for assignment in assignments:
         root = with_setting(root, assignment)
-    return _located(root, path.stem, lambda name: _read_text(path.parent / Path(name).expanduser()))
+    return _located(
+        root,
+        path.stem,
+        lambda name: _read_text(path.parent / re.sub("^~/", lambda _: f"{Path.home()}/", name)),
+    )
 
 
 def reload_matrix(document: Mapping[str, Any], files: Mapping[str, str], name: str, source: str) -> Matrix:
@@ -89,7 +94,7 @@ def _build(root: Map, default_name: str, read_file: Callable[[str], str]) -> Mat
         return files[name]
 
     variants = expand_variants(entries)
-    works = []
+    works: list[Work] = []
     for workload in workloads:
         with under("workloads", workload.name):
             works += workload.works(remember_file)

@@ -27,11 +27,13 @@ def matrix_schema() -> Schema:
         filesystem_settings |= of(kind.settings_type)["properties"]
     filesystem = _with_axes({"type": ["object", "null"], "properties": filesystem_settings})
     workloads = {
-        name: _with_axes(of(kind.settings_type), threads=threads)
+        name: _with_axes(of(driver.settings_type), threads=threads)
         for name in DRIVERS.names()
-        if (kind := DRIVERS.find(name))
+        if (driver := DRIVERS.find(name))
     }
-    targets = {name: of(kind.settings_type) for name in PROVIDERS.names() if (kind := PROVIDERS.find(name))}
+    targets = {
+        name: of(provider.settings_type) for name in PROVIDERS.names() if (provider := PROVIDERS.find(name))
+    }
 
     schema = of(TopLevel)
     properties = schema["properties"]

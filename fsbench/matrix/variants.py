@@ -32,7 +32,7 @@ def _points(name: str, entry: Entry) -> Iterator[tuple[str, Filesystem[Any], dic
     short_names = entry.short_names()
     for values, point in entry.points():
         type_name = str(point.pop("type", name)).lower()
-        kind = FILESYSTEMS.find(type_name) or MkfsFilesystem
+        kind: type[Filesystem[Any]] = FILESYSTEMS.find(type_name) or MkfsFilesystem
         filesystem = kind(type_name, validate(kind.settings_type, point, also=["type"]))
         stated = dict(zip(short_names, values, strict=True))
         axes = [

@@ -62,7 +62,9 @@ class Rig:
         self.link.host.keep(script(variables, Shell("hold_state")))
         self._is_open = True
         if (reply := self.link.run(command("open_state", self._run_id))).status:
-            raise BadInput(f"{self.link.host.name}: {reply.cause}", "set FSBENCH_CACHE to a folder of yours")
+            raise BadInput(
+                f"{self.link.host.name}: {reply.cause}", "FSBENCH_CACHE can name another cache folder"
+            )
 
     def inspect(self, disks: Sequence[Disk]) -> list[DiskFacts]:
         """Refuses a disk that must not be erased, and keeps other runs off the rest."""

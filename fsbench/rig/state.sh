@@ -1,6 +1,6 @@
 # shellcheck shell=bash disable=SC2016,SC2154
 # A rig's folder holds all that is needed to take it apart, and each entry is written before the thing is made:
-#   run_id  controller.lock  mnt/  setup/  wake  cgroup
+#   run_id  machine  controller.lock  mnt/  setup/  wake  cgroup
 #   loop-N     the path of a loop device's file     disk-NAME  the pin of a named disk     array  its members
 claims=/run/fsbench
 
@@ -9,10 +9,17 @@ hold_state() {
     mkdir --parents "$state" && exec 9>>"$state/controller.lock" && flock --shared 9
 }
 
+# A home folder may be shared by several machines, and only the one that made a rig can take it apart.
+is_elsewhere() {
+    [[ -s $state/machine && $(<"$state/machine") != "$HOSTNAME" ]] &&
+        [[ ! $(stat --file-system --format=%T "$state") =~ ^(ext|xfs|btrfs|zfs|f2fs|overlay|tmpfs) ]]
+}
+
 open_state() {
+    ! is_elsewhere || die "$state belongs to $(<"$state/machine"); resume, or run \`fsbench gc\`, there"
     mkdir --parents "$state/mnt" || exit
     [[ -p $state/wake ]] || mkfifo "$state/wake" || exit
-    printf '%s\n' "$1" >"$state/run_id"
+    printf '%s\n' "$1" >"$state/run_id" && echo "$HOSTNAME" >"$state/machine"
 }
 
 has_controller() {
@@ -159,7 +166,7 @@ release_disk() {
 # Takes everything apart, leaving the folder and its lock. Harmless to repeat.
 take_apart() {
     local record
-    [[ -d $state ]] || return 0
+    if [[ ! -d $state ]] || is_elsewhere; then return 0; fi
     exec 8>>"$state/rig.lock" && flock 8
     stop_setup || return
     # Wakes whatever still waits for a trial.
@@ -177,6 +184,7 @@ take_apart() {
 }
 
 remove_state() {
+    ! is_elsewhere || return 0
     take_apart || return
     ! is_mounted "$state/mnt" || die "$state/mnt is still mounted"
     rm --recursive --force --one-file-system "$state"

@@ -76,7 +76,7 @@ survey_pins() {
 survey_dead_rigs() {
     local state record holds
     for state in "$FSBENCH_CACHE"/runs/fsb-*; do
-        if [[ ! -d $state ]] || has_controller "$state"; then continue; fi
+        if [[ ! -d $state ]] || has_controller "$state" || is_elsewhere; then continue; fi
         holds=
         ! setup_is_running || holds+=", a running set-up"
         ! is_mounted "$state/mnt" || holds+=", a mount"

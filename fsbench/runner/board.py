@@ -132,9 +132,12 @@ class Board:
     def was_done_earlier(self, trial: Trial) -> bool:
         return trial in self._done_earlier
 
-    def report_recovered(self, trial: Trial, outcome: Outcome, place: Place) -> None:
-        self.report(trial, outcome, place)
-        self._done_earlier.add(trial)
+    def claim_recovered(self, trial: Trial) -> bool:
+        """True only once: a trial that moved from a lost machine may have finished on both."""
+        with self._changed:
+            is_new = trial not in self._done_earlier
+            self._done_earlier.add(trial)
+            return is_new
 
     def trial_id(self, trial: Trial) -> str:
         return f"{self._record.token}-{trial.name}"

@@ -34,6 +34,7 @@ def refuse_if_used(folder: Path) -> None:
 
 @contextmanager
 def held(folder: Path) -> Iterator[None]:
+    made = [parent for parent in folder.parents if not parent.exists()]
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -48,13 +49,13 @@ def held(folder: Path) -> Iterator[None]:
             yield
         finally:
             (folder / _LOCK).unlink(missing_ok=True)
-            _give_to_user(folder)
+            _give_to_user(folder, made)
 
 
-def _give_to_user(folder: Path) -> None:
+def _give_to_user(folder: Path, parents: list[Path]) -> None:
     """Under `sudo fsbench`, the results still belong to whoever typed that."""
     if os.geteuid() == 0 and "SUDO_UID" in os.environ:
-        for path in (folder, *folder.rglob("*")):
+        for path in (*parents, folder, *folder.rglob("*")):
             os.chown(
                 path, int(os.environ["SUDO_UID"]), int(os.environ.get("SUDO_GID", -1)), follow_symlinks=False
             )

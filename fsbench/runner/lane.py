@@ -18,7 +18,8 @@ from fsbench.schedule.estimate import setup_seconds
 from fsbench.schedule.scheduler import Block
 from fsbench.trial.execution import PREPARE, SCRIPT, Harvest
 from fsbench.trial.outcome import Outcome, Surroundings, read_outcome, without_figures
-from fsbench.trial.script import setup_script
+from fsbench.trial.script import longest_wait, setup_script
+from fsbench.units import format_duration
 
 
 class _OutOfBudget(FsbenchError):
@@ -46,12 +47,14 @@ class Lane:
             for trial in setup.trials:
                 if self._board.was_done_earlier(trial):
                     continue
-                harvest = station.executor.collect(name, trial.name, self._while_waiting)
+                harvest = self._collect(name, setup, trial)
                 # One that never finished is simply run again.
                 if harvest.cut_short:
                     break
-                outcome = self._read(trial, setup, harvest, earlier.get("devices", []))
-                self._board.report_recovered(trial, outcome, place)
+                if self._board.claim_recovered(trial):
+                    self._board.report(
+                        trial, self._read(trial, setup, harvest, earlier.get("devices", [])), place
+                    )
         station.rig.take_apart()
 
     def work(self) -> None:
@@ -78,10 +81,17 @@ class Lane:
             finally:
                 self._board.finish(target, block, took)
 
-    def _while_waiting(self) -> None:
-        self._station.keep_lease()
-        if not self._board.may_go_on():
-            raise _OutOfBudget("the budget is spent")
+    def _collect(self, name: str, setup: Setup, trial: Trial) -> Harvest:
+        began = time.monotonic()
+
+        def while_waiting() -> None:
+            self._station.keep_lease()
+            if not self._board.may_go_on():
+                raise _OutOfBudget("the budget is spent")
+            if (waited := time.monotonic() - began) > longest_wait(setup, trial):
+                raise HostLost(f"its set-up has been stuck for {format_duration(waited)}")
+
+        return self._station.executor.collect(name, trial.name, while_waiting)
 
     def _build(self) -> None:
         station = self._station
@@ -116,9 +126,9 @@ class Lane:
         station.executor.start(name, source, [trial.name for trial in setup.trials])
         for trial in setup.trials:
             try:
-                harvest = station.executor.collect(name, trial.name, self._while_waiting)
+                harvest = self._collect(name, setup, trial)
             except HostLost as error:
-                yield trial, without_figures("failed", f"{NOT_THE_CELL}it stopped answering: {error.message}")
+                yield trial, without_figures("failed", f"{NOT_THE_CELL}{error.message}")
                 raise
             if harvest.cut_short:
                 self._save(trial, harvest)

@@ -10,12 +10,12 @@ from fsbench.rig import packages
 from fsbench.rig.guard import NAMESPACE_ADVICE
 from fsbench.rig.rig import OWNED, Bench
 from fsbench.runner.station import Station
-from fsbench.shell import Shell, command, script
+from fsbench.shell import CACHE, Shell, command, script
 from fsbench.trial.counters import mount_facts
 from fsbench.trial.execution import PREPARE
 from fsbench.trial.failures import failed_step, tool_complaint
 from fsbench.trial.script import rehearsal_script
-from fsbench.units import TIB, format_size
+from fsbench.units import GIB, TIB, format_size
 
 _SETTING_UP_SECONDS = 3600
 # The largest file that ext4, the commonest home of a sparse scratch disk, is sure to hold.
@@ -120,7 +120,13 @@ def _filesystem_problems(station: Station) -> Iterator[FsbenchError]:
     variants = [each for each in station.variants if each.filesystem.needs_disk and not each.filesystem.raw]
     if not variants or not station.disk_facts:
         return
-    size = min(_disk_bytes(station), _LARGEST_SCRATCH_BYTES)
+    free = int(
+        station.rig.link.facts(command("survey_path", CACHE), "look at the cache folder").get("free", 0)
+    )
+    if free < GIB:
+        return
+    # No mkfs writes more than a small share of its disk.
+    size = min(_disk_bytes(station), _LARGEST_SCRATCH_BYTES, 16 * free)
     with station.rig.scratch_bench(size) as bench:
         problems = [
             problem for each in variants if bench for problem in _rehearse(station, each, bench, size)
@@ -140,5 +146,5 @@ def _rehearse(station: Station, variant: Variant, bench: Bench, size: int) -> It
             f"{variant.label} cannot be made on a {format_size(size)} disk on {station.name}: {failure}",
             f"the kernel said: {remarks[-1]}" if remarks else "check its options, and the size of the disk",
         )
-    elif size < _LARGEST_SCRATCH_BYTES and (free := mount_facts(files.get("load.mount", "")).get("AVAIL")):
+    elif size == _disk_bytes(station) and (free := mount_facts(files.get("load.mount", "")).get("AVAIL")):
         yield from _room_problems(station, variant, int(free))

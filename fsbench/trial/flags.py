@@ -64,6 +64,8 @@ class Evidence:
 def cached(seen: Evidence) -> str | None:
     if seen.mounted_type in ("tmpfs", "ramfs"):
         return f"{seen.mounted_type} lives in memory"
+    if seen.mounted_type == "zfs" and (seen.tool_bytes("read") or seen.driver.writes_compressible_data()):
+        return "as a `directory`, ZFS keeps its ARC and may compress; give it a disk as type `zfs`"
     # DAX bypasses the block layer's counters, and compression shrinks what reaches them.
     shrinks = seen.filesystem.compresses() and seen.driver.writes_compressible_data()
     if seen.device is None or seen.filesystem.uses_dax() or shrinks:
@@ -85,7 +87,8 @@ def cpu_bound(seen: Evidence) -> str | None:
     cores = activity.total_seconds / activity.seconds
     if activity.busy_seconds >= _SATURATED * cores * seen.working_seconds > 0:
         return "all cores were busy"
-    if activity.own_cpu_seconds >= _SATURATED * seen.driver.threads * seen.working_seconds:
+    jobs = sum(figures.operation == "all" for figures in seen.measurement.figures)
+    if activity.own_cpu_seconds >= _SATURATED * jobs * seen.driver.threads * seen.working_seconds:
         return "each thread kept a core busy"
     return None
 
@@ -115,10 +118,10 @@ def _known_limits(seen: Evidence) -> Iterator[tuple[str, float, float]]:
     if not (disk := seen.device):
         return
     done = {"riops": disk.reads, "wiops": disk.writes, "rbps": disk.read_bytes, "wbps": disk.write_bytes}
-    if seen.iops_limit:
-        yield "iops", disk.reads + disk.writes, seen.iops_limit
-    if seen.bytes_per_s_limit:
-        yield "bps", disk.read_bytes + disk.write_bytes, seen.bytes_per_s_limit
+    for unit, limit in (("iops", seen.iops_limit), ("bps", seen.bytes_per_s_limit)):
+        # Well above its baseline, a volume is bursting.
+        if limit and (both := done[f"r{unit}"] + done[f"w{unit}"]) < 1.2 * limit * seen.working_seconds:
+            yield unit, both, limit
     for line in seen.throttles.splitlines():
         # cgroup v1 has a file for each limit, and v2 one line for all four.
         line = re.sub(r"blkio\.throttle\.(.)[a-z]+_(\w+)_device (\S+) ", r"io.max \3 \1\2=", line)

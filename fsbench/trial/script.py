@@ -11,6 +11,7 @@ from fsbench.shell import OUT, Shell, command, packaged, quote, script, word
 
 _UNKNOWN_STEP_SECONDS = 24 * 3600
 _AFTER_MOUNT_SECONDS = 600
+_FILESYSTEM_SECONDS = 3 * 3600
 
 # On one line, so that bash never reads on in a file that the next set-up has replaced.
 _MAIN = Shell('main "$@"; exit')
@@ -40,6 +41,15 @@ def setup_script(setup: Setup, rig: Rig, bench: Bench | None, seed: int, describ
             _steps_function(f"trial_{number}", driver.trial(situation(trial)), driver.settings.timeout)
         )
     return _assemble(setup.variant, rig, bench, [trial.name for trial in setup.trials], functions)
+
+
+def longest_wait(setup: Setup, trial: Trial) -> float:
+    """Past this, something that no time limit can end is stuck in the kernel, such as mkfs, sync or umount."""
+    lead, driver = setup.lead.comparison.work.driver, trial.comparison.work.driver
+    situation = Situation(1, setup.variant.filesystem.raw)
+    preparing = sum(_time_limit(step, lead.settings.timeout, True) for step in lead.prepare(situation))
+    running = sum(_time_limit(step, driver.settings.timeout, False) for step in driver.trial(situation))
+    return preparing + running + _FILESYSTEM_SECONDS
 
 
 def rehearsal_script(variant: Variant, rig: Rig, bench: Bench) -> Shell:

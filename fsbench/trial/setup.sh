@@ -232,6 +232,8 @@ main() {
         [[ -z $FSBENCH_DISK || -b ${1-} ]] || die "usage: bash $0 BLANK_DEVICE    (the device is erased)"
         [[ -z $FSBENCH_DISK ]] || FSBENCH_DISK=$(realpath "$1")
         by_hand=1
+        # The run itself may still be going, and owns all that bears its label.
+        printf -v FSBENCH_LABEL 'fsb-%04x%04x' "$RANDOM" "$RANDOM"
         state=$(mktemp --directory "$PWD/fsbench-XXXX") && folder=$state || exit
         (cd "$state" && mkdir mnt prepare "${trials[@]}") || exit
         choose_directory

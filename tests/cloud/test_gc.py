@@ -75,3 +75,8 @@ def test_a_closed_region_is_passed_over_unless_it_is_named_or_all_are(aws):
     aws.fail("ec2:DescribeInstances", "refuse")
     with pytest.raises(FsbenchError, match="Unauthorized"):
         Ec2.find_leftovers([], [])
+
+
+def test_gc_says_which_cloud_it_could_not_search():
+    assert "linode was not searched" in fsbench("gc").stderr
+    assert "no cloud could be searched" in fsbench("gc", "--run-id", "night", status=4).stderr

@@ -41,3 +41,11 @@ def test_a_shared_data_set_is_prepared_once(tmp_path):
     assert apart["seconds_saved"] == 0
     assert shared["seconds_saved"] == pytest.approx(apart["seconds"] - shared["seconds"], abs=1)
     assert shared["seconds_saved"] == pytest.approx(300, rel=0.01)
+
+
+def test_a_tool_that_a_cloud_image_cannot_get_is_refused_before_any_machine_is_bought(tmp_path):
+    target = {"provider": "ec2", "region": "us-east-1", "instance_type": "m7i.large", "image": "debian-12"}
+    target["disks"] = [{"type": "ebs", "size": "10GiB"}]
+    matrix = write_matrix(tmp_path, filesystems=["zfs"], targets={"cloud": target})
+    assert "use an Ubuntu image" in fsbench("plan", matrix, status=2).stderr
+    fsbench("plan", matrix, "--set=targets.cloud.image=ubuntu-24.04")

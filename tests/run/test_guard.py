@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.cli import FSBENCH, fsbench
-from tests.support.disks import eventually, is_taken_down, mounted, sh, signatures, started
+from tests.support.disks import eventually, is_taken_down, loop_device, mounted, sh, signatures, started
 from tests.support.matrices import TRIVIAL, fio, on_disks, write_matrix
 
 pytestmark = pytest.mark.disks
@@ -200,6 +200,21 @@ def test_what_a_tool_would_reject_is_refused_before_the_disk_is_touched(run, dis
     )
     assert all(word in run.stderr for word in words), run.stderr
     assert content(disk) == before
+
+
+def test_trying_the_options_for_a_huge_disk_takes_little_room(tmp_path, monkeypatch):
+    with (
+        loop_device(tmp_path / "cache.img", 4 << 30) as small,
+        loop_device(tmp_path / "huge.img", 2 << 40) as huge,
+    ):
+        sh("mkfs.ext4", "-q", small)
+        with mounted(small, tmp_path / "cache") as cache, monkeypatch.context() as patch:
+            patch.setenv("FSBENCH_CACHE", str(cache))
+            fsbench(
+                "doctor",
+                write_matrix(tmp_path, filesystems=["ext4", "ext3", "xfs", "btrfs"], targets=on_disks(huge)),
+            )
+        assert (tmp_path / "huge.img").stat().st_blocks == 0
 
 
 def test_a_disk_too_small_for_btrfs_is_found_by_trying(run):

@@ -87,6 +87,15 @@ def test_fio_heeds_the_seed(tmp_path, filesystem):
     assert first_offsets(5) == first_offsets(5) != first_offsets(6)
 
 
+def test_the_warm_up_of_sysbench_does_not_visit_the_blocks_to_be_measured(tmp_path):
+    workload = {"driver": "sysbench", "size": "8MiB", "warmup": "1s", "options": {"file-test-mode": "rndrd"}}
+    [work] = load(tmp_path, workload).works
+    assert (
+        len({word for step in work.driver.trial(Situation(14)) for word in step.arguments if "seed" in word})
+        == 2
+    )
+
+
 def test_buffered_writes_reach_the_disk_before_the_clock_stops(run):
     [row] = run({"driver": "fio", "size": "64MiB", "options": {"rw": "write", "bs": "1m"}})
     assert int(row["device_write_bytes"]) >= 64 << 20

@@ -21,6 +21,8 @@ T = TypeVar("T", bound=CloudSettings)
 
 # How long to wait for a cloud's prices and limits: in `plan`, and once the cloud is known to answer.
 _PLANNING_SECONDS, _RUNNING_SECONDS = 5, 60
+# Debian has ZFS only as source, in contrib.
+_NOT_PACKAGED = {"zpool": ("debian", "amazon-linux")}
 
 
 @dataclass
@@ -86,6 +88,12 @@ class CloudProvider(Provider[T]):
                 end = min(end, entry.expires_at)
             total += entry.usd_per_hour * self.billed_hours(end - entry.created_at)
         return total
+
+    def cannot_install(self, program: str) -> str:
+        image = self.settings.image
+        if any(system in image for system in _NOT_PACKAGED.get(program, ())):
+            return f"the repositories of {image} do not provide {program}; use an Ubuntu image, or one of your own"
+        return ""
 
     def problems(self) -> Sequence[FsbenchError]:
         try:

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from fsbench.providers.base import TargetSettings
-from fsbench.settings import as_list, lower_keys
+from fsbench.settings import Duration, as_list, lower_keys
 from fsbench.units import GIB
 
 
@@ -49,8 +49,10 @@ Slug = Annotated[str, spelled(r"[a-z0-9][a-z0-9.-]{0,59}", "us-east-1, m7i.large
 
 class CloudSettings(TargetSettings):
     region: Slug
+    image: str
     instance_type: Slug
     count: Annotated[int, Field(ge=1, le=100)] = 1
+    reconnect_timeout: Duration = 1800
     ssh_from: Annotated[list[Annotated[str, AfterValidator(_address_range)]], BeforeValidator(as_list)] = []
     # For an image of one's own, whose sshd differs from the usual.
     user: Annotated[str, spelled(r"\w[\w.-]*", "ec2-user")] | None = None

@@ -40,7 +40,7 @@ def remove_machine(
     if left:
         raise FsbenchError(
             "\n  ".join([f"could not remove all of {machine}, which may still cost money:", *left]),
-            f"or try again with: fsbench gc --region {region} --run-id {run_id}",
+            f"or, once no shard of the run is at work, try again with: fsbench gc --region {region} --run-id {run_id}",
         )
     Keys(machine).delete()
 

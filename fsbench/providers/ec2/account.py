@@ -73,7 +73,7 @@ class Ec2Account:
         return Resource(kind, item[id_key], self._ec2.name, claim, command, gone, leaving)
 
 
-def find_everywhere(regions: Sequence[str], run_ids: Sequence[str]) -> list[Leftover]:
+def find_everywhere(regions: Sequence[str], run_ids: Sequence[str]) -> list[Leftover] | None:
     """In the named regions that are AWS's, or in all that the account has enabled."""
     aws = Aws()
     try:
@@ -82,7 +82,7 @@ def find_everywhere(regions: Sequence[str], run_ids: Sequence[str]) -> list[Left
         ]
     except CloudError as error:
         if error.code == NO_CREDENTIALS:
-            return []
+            return None
         raise
     chosen = [region for region in enabled if not regions or region in regions]
     refusals = []

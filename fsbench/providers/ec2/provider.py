@@ -60,7 +60,7 @@ class Ec2(CloudProvider[Ec2Settings]):
         return Ec2Account(self._region())
 
     @classmethod
-    def find_leftovers(cls, regions: Sequence[str], run_ids: Sequence[str]) -> Sequence[Leftover]:
+    def find_leftovers(cls, regions: Sequence[str], run_ids: Sequence[str]) -> Sequence[Leftover] | None:
         return find_everywhere(regions, run_ids)
 
     def create(self, entry: Entry, keys: Keys, run: RunContext) -> str:

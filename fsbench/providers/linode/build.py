@@ -73,6 +73,8 @@ class Builder:
             "root_pass": f"{secrets.token_urlsafe(32)}aA1!",
             "authorized_keys": [keys.make_login_key()],
             "firewall_id": firewall_id,
+            # New accounts default to another kind of interface, which a Linode's own firewall does not cover.
+            "interface_generation": "legacy_config",
             "swap_size": SWAP_MIB,
             "backups_enabled": False,
             "booted": False,

@@ -62,8 +62,8 @@ class Linode(CloudProvider[LinodeSettings]):
         return LinodeAccount(Api())
 
     @classmethod
-    def find_leftovers(cls, regions: Sequence[str], run_ids: Sequence[str]) -> Sequence[Leftover]:
-        return teardown.find_leftovers(LinodeAccount(Api()), run_ids, regions) if token() else ()
+    def find_leftovers(cls, regions: Sequence[str], run_ids: Sequence[str]) -> Sequence[Leftover] | None:
+        return teardown.find_leftovers(LinodeAccount(Api()), run_ids, regions) if token() else None
 
     def create(self, entry: Entry, keys: Keys, run: RunContext) -> str:
         settings, api = self.settings, Api(run.stopping)

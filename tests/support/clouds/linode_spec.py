@@ -4,6 +4,7 @@ import json
 import re
 from functools import cache
 
+from linode_api4 import InterfaceGeneration
 from openapi_schema_validator import OAS30Validator
 
 from tests.support.shared import SHARED
@@ -32,6 +33,10 @@ def scopes(name):
 
 
 def check_request(operation, body):
+    if body and "interface_generation" in body:
+        # Newer than the description, so the official client's values decide.
+        body = dict(body)
+        InterfaceGeneration(body.pop("interface_generation"))
     if body is not None or operation.get("requestBody", {}).get("required"):
         _check(operation["requestBody"], body)
 
