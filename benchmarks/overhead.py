@@ -34,7 +34,7 @@ def per_trial(trials: int = 60, rounds: int = 3) -> None:
         }
         loop, ours = map(median, in_turns(contenders, rounds).values())
     print(
-        f"\nA trial that does nothing: {loop:.1f} ms in a shell loop, {ours:.1f} ms in fsbench, which adds {ours - loop:.1f} ms"
+        f"\nAn empty trial: {loop:.1f} ms in a shell loop, {ours:.1f} ms in fsbench: {ours - loop:.1f} ms more"
     )
 
 
@@ -76,6 +76,5 @@ def long_run(trials: int = 10_000, window: int = 200) -> None:
     print("\n| Trials | Median time of one | Controller's memory |\n|---|---|---|")
     for start in (10, trials // 2, trials - window - 1):
         mebibytes = memory[start] * os.sysconf("SC_PAGESIZE") / 2**20
-        print(
-            f"| {start:,} to {start + window:,} | {1000 * median(gaps[start : start + window]):.1f} ms | {mebibytes:.1f} MiB |"
-        )
+        milliseconds = 1000 * median(gaps[start : start + window])
+        print(f"| {start:,} to {start + window:,} | {milliseconds:.1f} ms | {mebibytes:.1f} MiB |")

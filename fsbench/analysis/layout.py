@@ -77,7 +77,7 @@ def _failed_trials(results: pd.DataFrame, cells: Ints, ok: Bools) -> Ints:
     return rows[(~trials.duplicated() | (trials["trial_id"] == "")).to_numpy()]
 
 
-def _words(values: "pd.Series[Any]", groups: Ints) -> pd.Categorical:
+def _words(values: "pd.Series[Any]", groups: Ints) -> "pd.Categorical[Any]":
     """For each group, every word that any of its rows has."""
     codes, texts = pd.factorize(values)
     word_sets = [frozenset(text.replace(",", " ").replace(";", " ").split()) for text in texts]

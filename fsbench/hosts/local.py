@@ -14,7 +14,11 @@ class LocalStream:
         with theirs:
             # Its own session keeps Ctrl-C from killing the shell that has to clean up.
             self._process = subprocess.Popen(
-                arguments, stdin=theirs, stdout=theirs, stderr=subprocess.DEVNULL, start_new_session=True
+                arguments,
+                stdin=theirs.fileno(),
+                stdout=theirs.fileno(),
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
             )
 
     def send(self, data: bytes) -> None:

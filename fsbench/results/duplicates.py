@@ -35,7 +35,8 @@ def drop_repeated_trials(results: pd.DataFrame, source: str) -> pd.DataFrame:
                 "restore the column that told the rows apart (`operation`, `phase` or `job`), "
                 "or give each trial its own `trial_id`",
             )
-    return results[~repeated]
+    kept: pd.DataFrame = results[~repeated]
+    return kept
 
 
 def refuse_shared_blocks(results: pd.DataFrame, source: str) -> None:

@@ -147,7 +147,7 @@ def _fill(stated: "pd.Series[Any]", fallback: "pd.Series[Any]") -> "pd.Series[An
 def _settle_status(results: pd.DataFrame) -> None:
     figures = [name for name in FIGURES if name in results]
     if "" in results["status"].cat.categories:
-        measured = results[figures].notna().any(axis=1).to_numpy(np.int8)
+        measured = results[figures].notna().any(axis=1).to_numpy().astype(np.int8)
         evident = pd.Series(pd.Categorical.from_codes(measured, pd.Index(["failed", "ok"])))
         results["status"] = _fill(results["status"], evident)
     not_ok = (results["status"] != "ok").to_numpy()

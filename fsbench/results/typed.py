@@ -29,7 +29,7 @@ _CHOICES = {
 _KEYWORDS = (*_CHOICES, "phase", "operation", "flags", "disk")
 
 
-def relabel(values: "pd.Series[Any]", change: Callable[[str], str] = str) -> pd.Categorical:
+def relabel(values: "pd.Series[Any]", change: Callable[[str], str] = str) -> "pd.Categorical[Any]":
     """Categories in natural order, each passed through `change`. A missing value counts as empty text."""
     codes = values.cat.codes.to_numpy()
     labels = [change(label) for label in values.cat.categories.tolist()]

@@ -83,7 +83,7 @@ def inspect_device(link: Link, disk: Device) -> DiskFacts:
         raise BadInput(
             f"{where} is in use: {use}", "fsbench never erases a disk that is in use; choose another"
         )
-    signatures = {
+    signatures: dict[str, list[dict[str, str]]] = {
         key.removeprefix("signatures "): json.loads(text)["signatures"] if text.strip() else []
         for key, text in found.items()
         if key.startswith("signatures ")

@@ -5,6 +5,7 @@ import pytest
 from fsbench.errors import FsbenchError
 from fsbench.providers.ec2 import Ec2
 from fsbench.providers.linode import Linode
+from tests.support.cli import fsbench
 
 DAY = 86400
 OURS = {

@@ -97,7 +97,8 @@ def _judged_rows(trials: pd.DataFrame) -> pd.DataFrame:
     rank = np.where(trials["status"] == "ok", 1 + (trials["operation"] == "all"), 0)
     best = np.zeros(lineage.max() + 1, int)
     np.maximum.at(best, lineage, rank)
-    return trials[rank == best[lineage]]
+    kept: pd.DataFrame = trials[rank == best[lineage]]
+    return kept
 
 
 def _option_ignored(trials: pd.DataFrame) -> Bools:
