@@ -10,8 +10,9 @@ from statistics import median
 from benchmarks.timing import in_turns, new_folder, run_matrix, scratch, seconds
 from benchmarks.whole_run import DISK_BYTES, fresh_filesystem_loop
 from tests.support.cli import FSBENCH
-from tests.support.disks import eventually, loop_device, started
+from tests.support.disks import loop_device, started
 from tests.support.matrices import TRIVIAL, in_directory, write_matrix
+from tests.support.waiting import eventually
 
 
 def per_trial(trials: int = 60, rounds: int = 3) -> None:

@@ -46,7 +46,8 @@ def parse_yaml(content: bytes | str, source: str, numbered: bool = True) -> Any:
         line = f":{error.problem_mark.line + 1}" if error.problem_mark and numbered else ""
         raise BadInput(
             f"{source}{line}: not valid YAML: {error.problem}",
-            "indent with spaces, not tabs, and put quotes around a value that holds any of : # , [ ] { }",
+            "use plain spaces, not tabs or no-break spaces; leave out any ``` fence; "
+            "and put quotes around a value that holds any of : # , [ ] { }",
         ) from error
     except yaml.YAMLError as error:
         cause = str(error).splitlines()[0]

@@ -1,6 +1,8 @@
 # shellcheck shell=bash disable=SC2154
 # Starts a set-up script and fetches its trials, from the open shell.
 
+hash flock rm mkdir setsid tar
+
 # start_setup BOOT NAME SECONDS SCRIPT TRIAL...: does nothing if that set-up has been started, or if the host has
 # rebooted since BOOT. Exits with 12 if the set-up before it is still unmounting after SECONDS.
 start_setup() {

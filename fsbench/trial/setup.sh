@@ -191,6 +191,8 @@ set_up() {
 
 run_trials() {
     local number
+    # Searching the path is slow once the caches are dropped.
+    hash timeout findmnt grep dmesg umount wipefs 2>/dev/null
     trap finish EXIT
     trap 'exit 130' TERM INT
     export FSBENCH_OUT=$folder/prepare FSBENCH_OWNER=$FSBENCH_LABEL
@@ -203,9 +205,10 @@ run_trials() {
         FSBENCH_OUT=$folder/${trials[number]}
         quiet=0
         cd "$folder" && empty_caches && cd "$FSBENCH_DIR" && "trial_$number"
+        FSBENCH_OWNER='' save_kernel_log &
         end_processes
         quiet=1
-        save_kernel_log
+        wait $!
         announce
     done
 }

@@ -22,7 +22,7 @@ from fsbench.providers.cloud.waiting import Clock, clock
 from fsbench.shell import Shell
 from fsbench.units import MIB
 from tests.support.guest import Guest
-from tests.support.sshd import wait_until
+from tests.support.waiting import eventually
 
 CLOUD_INIT = Path(os.environ.get("FSBENCH_TEST_CACHE", Path.home() / ".cache/fsbench-tests"), "cloud-init")
 MODULES = "usr/lib/python3/dist-packages"
@@ -115,7 +115,7 @@ def test_a_guest_takes_our_keys_and_powers_off_when_its_lease_lapses(tmp_path, m
         host.output(lease.renewal(-1), "let the lease lapse")
         with contextlib.suppress(HostLost):
             wake_the_switch()
-        wait_until(
+        eventually(
             lambda: "reboot: Power down" in guest.console.read_text(errors="replace"), "power-off", 300
         )
         host.close()

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from tests.support.cli import FSBENCH, fsbench, read_rows
-from tests.support.sshd import wait_until
+from tests.support.waiting import eventually
 
 pytestmark = [pytest.mark.disks, pytest.mark.slow]
 
@@ -33,7 +33,9 @@ def start_and_hold(matrix, cloud, out, tmp_path):
     line = f"touch {tmp_path}/begun; for _ in $(seq 3000); do [ -e {tmp_path}/go ] && break; sleep 0.1; done"
     path = matrix(cloud, {"driver": "command", "run": line})
     run = subprocess.Popen([*FSBENCH, "run", path, "--out", out, "--yes"], stderr=subprocess.PIPE, text=True)
-    wait_until(lambda: (tmp_path / "begun").exists() or run.poll() is not None, "the first trial", 200)
+    eventually(
+        lambda: (tmp_path / "begun").exists() or run.poll() is not None, "the first trial", seconds=200
+    )
     assert run.poll() is None, run.stderr.read()
     return run
 

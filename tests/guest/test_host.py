@@ -3,8 +3,9 @@ import json
 import pytest
 
 from tests.support.cli import fsbench
-from tests.support.disks import eventually, started
+from tests.support.disks import started
 from tests.support.matrices import TRIVIAL
+from tests.support.waiting import eventually
 
 pytestmark = [pytest.mark.guest, pytest.mark.xdist_group("guest")]
 

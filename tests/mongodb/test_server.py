@@ -11,7 +11,7 @@ import pytest
 from fsbench.drivers.mongodb.mongod import PINNED_VERSION
 from fsbench.drivers.mongodb.on_target.obituary import obituary
 from tests.support.mongodb import TOOLS, Bench, StepFailed, bash, make_driver
-from tests.support.sshd import wait_until
+from tests.support.waiting import eventually
 
 PINNED = TOOLS / f"mongodb-{PINNED_VERSION}" / "bin" / "mongod"
 
@@ -38,7 +38,7 @@ def test_a_mongod_that_dies_ends_the_phase_with_its_log(tmp_path, tools, name):
     def crash():
         log = bench.out / "mongod.log"
         seen = log.read_text().count("Connection accepted")
-        wait_until(lambda: log.read_text().count("Connection accepted") > seen, "the client")
+        eventually(lambda: log.read_text().count("Connection accepted") > seen, "the client")
         os.kill(bench.pid(), signal.SIGABRT)
 
     with pytest.raises(StepFailed, match=r"(?s)mongod died \(SIGABRT\); its log says:.*Got signal: 6"):

@@ -12,7 +12,7 @@ import pytest
 
 from fsbench.drivers.base import Output
 from tests.support.mongodb import TOOLS, Bench, bash, by_operation, make_driver
-from tests.support.sshd import wait_until
+from tests.support.waiting import eventually
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("tools")]
 
@@ -82,7 +82,7 @@ def test_a_stall_shows_in_the_latency_of_a_paced_run(tmp_path):
     bench.load()
 
     def stall():
-        wait_until((bench.out / "READ.hdr").exists, "YCSB's first read")
+        eventually((bench.out / "READ.hdr").exists, "YCSB's first read")
         os.kill(bench.pid(), signal.SIGSTOP)
         time.sleep(1)
         os.kill(bench.pid(), signal.SIGCONT)

@@ -5,7 +5,8 @@ import pytest
 from tests.support.cli import FSBENCH
 from tests.support.disks import leftovers
 from tests.support.remote_runs import Gate
-from tests.support.sshd import Sshd, wait_until
+from tests.support.sshd import Sshd
+from tests.support.waiting import eventually
 
 
 @pytest.fixture
@@ -26,7 +27,7 @@ def tidy(private_environment):
     """Fails a test whose run left anything behind, and removes that."""
     yield
     try:
-        wait_until(lambda: not leftovers(), "the host's shells to end", seconds=10)
+        eventually(lambda: not leftovers(), "the host's shells to end", seconds=10)
     except AssertionError:
         left = leftovers()
         subprocess.run([*FSBENCH, "gc", "--yes"], capture_output=True)

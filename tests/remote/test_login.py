@@ -10,7 +10,8 @@ from fsbench.hosts.host import Host
 from fsbench.hosts.ssh import SshTransport
 from fsbench.hosts.ssh_login import LoginRefused
 from tests.support.ssh_client import configure, host_for, port_reached
-from tests.support.sshd import Sshd, make_key, public_key, wait_until
+from tests.support.sshd import Sshd, make_key, public_key
+from tests.support.waiting import eventually
 
 
 @pytest.fixture
@@ -18,7 +19,7 @@ def agent(tmp_path_factory, monkeypatch):
     """An empty agent of the test's own, as $SSH_AUTH_SOCK."""
     path = tmp_path_factory.mktemp("agent") / "socket"
     with subprocess.Popen(["ssh-agent", "-D", "-a", path], stdout=subprocess.DEVNULL) as process:
-        wait_until(path.exists, "the agent")
+        eventually(path.exists, "the agent")
         monkeypatch.setenv("SSH_AUTH_SOCK", str(path))
         yield path
         process.terminate()

@@ -12,7 +12,8 @@ from fsbench.hosts.host import Host
 from fsbench.hosts.ssh import SshTransport
 from tests.support.proxy import Proxy
 from tests.support.ssh_client import host_for
-from tests.support.sshd import Sshd, wait_until
+from tests.support.sshd import Sshd
+from tests.support.waiting import eventually
 
 
 @contextlib.contextmanager
@@ -60,7 +61,7 @@ def test_a_broken_link_is_noticed_and_the_next_call_reconnects(sshd, tmp_path, f
     started = tmp_path / "started"
 
     def break_link():
-        wait_until(started.exists, "the script")
+        eventually(started.exists, "the script")
         getattr(proxy, fault)()
 
     with distant(sshd, alive_seconds=0.1, alive_count=20) as (host, proxy):

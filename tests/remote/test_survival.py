@@ -7,10 +7,11 @@ from pathlib import Path
 import pytest
 
 from tests.support.cli import fsbench, read_rows
-from tests.support.disks import eventually, leftovers, started
+from tests.support.disks import leftovers, started
 from tests.support.matrices import fio, write_matrix
 from tests.support.remote_runs import distant_hosts
 from tests.support.ssh_client import configure
+from tests.support.waiting import eventually
 
 pytestmark = [pytest.mark.disks, pytest.mark.slow, pytest.mark.usefixtures("tidy")]
 

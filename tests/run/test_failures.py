@@ -8,8 +8,9 @@ from pathlib import Path
 import pytest
 
 from tests.support.cli import fsbench
-from tests.support.disks import eventually, is_taken_down, leftovers, sh, signatures, started
+from tests.support.disks import is_taken_down, leftovers, sh, signatures, started
 from tests.support.matrices import TRIVIAL, fio, in_directory, on_disks, write_matrix
+from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.disks
 
@@ -57,7 +58,7 @@ def test_daemons_that_a_workload_leaves_are_ended(run, tmp_path):
     line = f"setsid sleep 1000 & echo $! >> {tmp_path}/pids; env -i sleep 1000 & echo $! >> {tmp_path}/pids"
     run({**TRIVIAL, "run": line})
     for pid in (tmp_path / "pids").read_text().split():
-        eventually(lambda pid=pid: not Path(f"/proc/{pid}/cwd").exists(), 5)
+        eventually(lambda pid=pid: not Path(f"/proc/{pid}/cwd").exists(), seconds=5)
 
 
 def busy(tmp_path, **keys):
@@ -95,7 +96,7 @@ def test_gc_removes_what_a_killed_run_left_and_spares_a_live_one(tmp_path, disk,
         assert "run doomed" in fsbench("gc", status=2).stdout
         assert at_work()
         fsbench("gc", "--yes")
-    eventually(lambda: not leftovers(), 5)
+    eventually(lambda: not leftovers(), seconds=5)
     assert signatures(disk) == []
     assert list((tmp_path / "data").iterdir()) == []
 
@@ -108,7 +109,7 @@ def test_gc_cleans_up_when_the_set_up_script_was_killed_too(tmp_path, disk):
         os.kill(int((at_work()[0].parents[1] / "pid").read_text()), signal.SIGKILL)
         process.wait()
         fsbench("gc", "--yes")
-    eventually(lambda: not leftovers(), 5)
+    eventually(lambda: not leftovers(), seconds=5)
     assert signatures(disk) == []
 
 

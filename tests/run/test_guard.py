@@ -10,8 +10,9 @@ from pathlib import Path
 import pytest
 
 from tests.support.cli import FSBENCH, fsbench
-from tests.support.disks import eventually, is_taken_down, loop_device, mounted, sh, signatures, started
+from tests.support.disks import is_taken_down, loop_device, mounted, sh, signatures, started
 from tests.support.matrices import TRIVIAL, fio, on_disks, write_matrix
+from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.disks
 

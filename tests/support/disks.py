@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -60,13 +59,6 @@ def leftovers():
 def is_taken_down():
     """Whether the set-up at hand has unmounted and wiped its disk."""
     return any(path.read_text() for path in Path(os.environ["FSBENCH_CACHE"]).glob("runs/*/setup/undone"))
-
-
-def eventually(condition, seconds=120):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline, "it did not happen in time"
-        time.sleep(0.05)
 
 
 @contextmanager

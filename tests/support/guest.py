@@ -15,7 +15,8 @@ from fsbench.hosts.ssh import SshTransport
 from fsbench.hosts.ssh_config import Destination, resolve
 from fsbench.hosts.ssh_login import LoginRefused
 from fsbench.units import GIB, MIB, parse_size
-from tests.support.sshd import client_config, free_port, wait_until
+from tests.support.sshd import client_config, free_port
+from tests.support.waiting import eventually
 
 BUILD = Path(__file__).resolve().parents[2] / "scripts" / "build-guest"
 PMEM = "/dev/pmem0"
@@ -106,7 +107,7 @@ class Guest:
             with contextlib.suppress(HostLost, LoginRefused):
                 return self.run("systemctl is-system-running --wait || true") in ("running", "degraded")
 
-        wait_until(booted, f"the guest to boot; see {self.console}", seconds=400)
+        eventually(booted, f"the guest to boot; see {self.console}", seconds=400)
         for number, share in enumerate(self._shares):
             options = "ro,trans=virtio,cache=loose,msize=512000"
             self.run(f"mount --mkdir -t 9p -o {options} share{number} '{share}'")

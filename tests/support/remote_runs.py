@@ -3,7 +3,8 @@
 import contextlib
 
 from tests.support.proxy import Proxy
-from tests.support.sshd import public_key, wait_until
+from tests.support.sshd import public_key
+from tests.support.waiting import eventually
 
 
 class Gate:
@@ -21,7 +22,7 @@ class Gate:
         return self._begun.stat().st_size
 
     def wait(self, trials=1):
-        wait_until(lambda: self.begun() >= trials, "the trial to begin")
+        eventually(lambda: self.begun() >= trials, "the trial to begin")
 
     def open(self):
         self._open.touch()

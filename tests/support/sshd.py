@@ -5,10 +5,10 @@ import getpass
 import os
 import socket
 import subprocess
-import time
 from pathlib import Path
 
 from fsbench.hosts.ssh_config import Endpoint
+from tests.support.waiting import eventually
 
 
 def make_key(path, kind="ed25519", passphrase=""):
@@ -23,15 +23,6 @@ def public_key(private):
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
-
-
-def wait_until(condition, what, seconds=60):
-    """The condition's first true value."""
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.02)
-    return value
 
 
 def descendants(pid):
@@ -135,7 +126,7 @@ class Sshd:
             stdin=subprocess.DEVNULL,
             start_new_session=True,
         )
-        wait_until(lambda: "listening" in self.log.read_text() or self._process.poll() is not None, "sshd")
+        eventually(lambda: "listening" in self.log.read_text() or self._process.poll() is not None, "sshd")
         return self._process.poll() is None
 
 
