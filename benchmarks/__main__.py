@@ -12,6 +12,7 @@ def _parts(tools: Path) -> dict[str, object]:
     return {
         "start-up": commands.start_up,
         "plan": commands.plan,
+        "commands": commands.others,
         "charts": partial(commands.charts, tools),
         "per-trial": overhead.per_trial,
         "idle": overhead.while_measuring,

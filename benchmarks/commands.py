@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.timing import in_turns, new_folder, print_ratios, scratch, seconds
+from tests.support.cli import read_rows
 from tests.support.matrices import fio, write_matrix
 
 FSBENCH = Path(sys.executable).with_name("fsbench")
@@ -36,6 +37,32 @@ def plan(rounds: int = 3) -> None:
                 seconds, FSBENCH, "plan", matrix
             )
         print_ratios("`plan`, variants × pieces of work", in_turns(contenders, rounds))
+
+
+def others(rounds: int = 3) -> None:
+    """On the quickstart's results, and on ten nights that are copies of them."""
+    example = Path(__file__).parents[1] / "results/examples/quickstart/results.csv"
+    matrix = Path(__file__).parents[1] / "configs/quickstart.yaml"
+    with scratch() as folder:
+        [row, *_] = read_rows(example)
+        token = row["trial_id"].partition("-")[0]
+        nights = [folder / f"night-{number}.csv" for number in range(11)]
+        for night in nights:
+            night.write_text(
+                example.read_text().replace(row["run_id"], night.stem).replace(token, night.stem)
+            )
+        commands = {
+            "init": ["--out=-"],
+            "plan": [matrix],
+            "doctor": [matrix],
+            "summary": [example],
+            "compare": nights,
+            "plot": [example, "--out", folder / "plots"],
+            "report": [example, "--out", folder / "report.html"],
+        }
+        contenders = {"`import pandas`": partial(seconds, sys.executable, "-c", "import pandas")}
+        contenders |= {f"`{name}`": partial(seconds, FSBENCH, name, *rest) for name, rest in commands.items()}
+        print_ratios("Other commands", in_turns(contenders, rounds))
 
 
 def charts(tools: Path, rounds: int = 3) -> None:

@@ -33,6 +33,8 @@ def lower_keys(value: Any) -> Any:
     """fsbench's own keys in any letter case; a key with nothing after it is an empty map."""
     if not isinstance(value, dict):
         return {} if value in ("", "~", "null") else value
+    if "".join(value).islower():
+        return value
     lowered = {key.lower(): item for key, item in value.items()}
     if len(lowered) < len(value):
         raise ValueError("a key is repeated in another letter case; keep one")

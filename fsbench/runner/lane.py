@@ -142,13 +142,13 @@ class Lane:
         self._save(trial, harvest)
         variant, shared = trial.variant, harvest.texts(PREPARE)
         described = self._described(variant)
-        description = described.get("superblock") or _printed(shared.get("describe.out", ""), commands=False)
+        description = described.get("superblock") or shared.get("describe.out", "")
         around = Surroundings(self._station.machine, devices, description, is_lead=trial == setup.lead)
         outcome = read_outcome(trial, harvest, around)
         if outcome.status == "ok" and not described:
             in_effect = {
                 **{name: variant.columns[name] for name in ("mkfs_options", "mount_options")},
-                "commands": _printed(shared.get("create.out", ""), commands=True).splitlines(),
+                "commands": shared.get("commands", "").splitlines(),
                 "mounted_options": outcome.mounted_options,
                 "superblock": description,
             }
@@ -172,9 +172,3 @@ class Lane:
 
     def _described(self, variant: Variant) -> dict[str, str]:
         return dict(self._record.find("filesystems", target=self._station.target, filesystem=variant.label))
-
-
-def _printed(log: str, commands: bool) -> str:
-    """The script logs each of a filesystem's commands behind a plus sign, and then its output."""
-    lines = [line for line in log.splitlines() if line.startswith("+ ") == commands]
-    return "\n".join(line.removeprefix("+ ").strip() if commands else line for line in lines)

@@ -30,7 +30,7 @@ def failed_step(files: Mapping[str, str]) -> str:
 
 
 def tool_complaint(said: str) -> str:
-    lines = [line.strip() for line in said.splitlines() if line.strip() and not line.startswith("+ ")]
+    lines = [line.strip() for line in said.splitlines() if line.strip()]
     # A tool that rejects an option says so first, and then prints its usage.
     usage = next((index for index, line in enumerate(lines) if line.lower().startswith("usage")), 0)
     return " / ".join(lines[:usage][-4:] or lines[-4:])[-600:]

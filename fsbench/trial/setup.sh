@@ -14,7 +14,8 @@ line() {
     shift
     text=${text#as_root }
     text=${text//$'\n'/ }
-    { echo "+ $text" && "$@"; } >>"$FSBENCH_OUT/$name.out" 2>"$FSBENCH_OUT/$name.err" || fail "$name" $? "" "$text"
+    [[ $name != create ]] || echo "$text" >>"$FSBENCH_OUT/commands"
+    "$@" >>"$FSBENCH_OUT/$name.out" 2>"$FSBENCH_OUT/$name.err" || fail "$name" $? "" "$text"
 }
 
 # step NAME SECONDS RUNNER COMMAND...: a command of the workload's. RUNNER is `command` or `as_root`.

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, ValidationInfo, WithJsonSchema
+from pydantic import BeforeValidator, Field, ValidationInfo, WithJsonSchema
 
 from fsbench.drivers.base import WorkloadSettings
 from fsbench.drivers.fio import layout
@@ -49,7 +49,7 @@ class FioSettings(WorkloadSettings):
     )
     prefill: bool = True
     job: Annotated[str, BeforeValidator(_file_text)] | None = None
-    vars: Options = {}
+    vars: Options = Field(default_factory=dict)
 
 
 def checked_jobs(settings: FioSettings, threads: int | None) -> list[Section]:
