@@ -55,7 +55,7 @@ def fresh_filesystems(trials: int = 100, rounds: int = 1) -> None:
         print_ratios(f"{trials} trials, each on a fresh ext4", in_turns(contenders, rounds))
 
 
-def peers(tools: Path, trials: int = 50, rounds: int = 1) -> None:
+def peers(tools: Path, trials: int = 30, rounds: int = 1) -> None:
     """The peers make no filesystem, so all read one data set on a mounted ext4, with a block size for each trial."""
     sizes = [f"{4 * number}k" for number in range(1, trials + 1)]
     with scratch() as folder, loop_device(folder / "disk.img", DISK_BYTES) as disk:

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar, Generic, Literal, TypeVar
+from typing import ClassVar, Generic, Literal, Self, TypeVar
 
 from fsbench.parsers.measurement import Measurement
 from fsbench.settings import Options, PositiveDuration, Settings
@@ -153,6 +153,11 @@ class Driver(ABC, Generic[S]):
 
     def dry_run(self) -> Shell | None:
         """A script, run in an empty scratch folder, that fails with the cause if the tool rejects the options."""
+        return None
+
+    @classmethod
+    def dry_run_together(cls, drivers: Sequence[Self]) -> Shell | None:
+        """One quicker script for several. If it fails, each `dry_run` is run, to find the one at fault."""
         return None
 
     # Running

@@ -1,7 +1,7 @@
 """All that can be checked on a machine before the first disk is touched."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import groupby, islice
 
 from fsbench.errors import BadInput, BadSetting, FsbenchError
 from fsbench.matrix.model import Matrix, Variant, Work
@@ -21,6 +21,7 @@ _SETTING_UP_SECONDS = 3600
 # The largest file that ext4, the commonest home of a sparse scratch disk, is sure to hold.
 _LARGEST_SCRATCH_BYTES = 8 * TIB
 _MOST_REPORTED = 5
+_DRY_RUNS_TOGETHER = 50
 
 
 def find_problems(station: Station, matrix: Matrix, may_install: bool) -> list[FsbenchError]:
@@ -105,11 +106,17 @@ def _workload_problems(station: Station, works: Sequence[Work], may_install: boo
         if provision and may_install:
             doing = f"set up what the workload {work.workload!r} needs"
             station.tool_versions.update(link.facts(script(OWNED, provision), doing, _SETTING_UP_SECONDS))
+    scratch = script(OWNED, Shell('mkdir --parents "$state/dry-run" && cd "$state/dry-run" || exit'))
     # What is not provisioned yet cannot be tried.
-    dry_runs = {work.driver.dry_run(): work for work in works if may_install or not work.driver.provision()}
-    scratch = Shell('mkdir --parents "$state/dry-run" && cd "$state/dry-run" || exit')
-    for dry_run, work in dry_runs.items():
-        if dry_run and (reply := link.run(script(OWNED, scratch, dry_run))).status:
+    ready = [work for work in works if may_install or not work.driver.provision()]
+    doubtful: list[Work] = []
+    for _, of_one_driver in groupby(ready, key=lambda work: work.driver_name):
+        while batch := list(islice(of_one_driver, _DRY_RUNS_TOGETHER)):
+            together = batch[0].driver.dry_run_together([work.driver for work in batch])
+            if not together or link.run(script(scratch, together)).status:
+                doubtful += batch
+    for dry_run, work in {work.driver.dry_run(): work for work in doubtful}.items():
+        if dry_run and (reply := link.run(script(scratch, dry_run))).status:
             yield BadSetting(
                 ("workloads", work.workload, "options"),
                 f"{work.driver_name} on {station.name} rejects {work}: {tool_complaint(reply.text + reply.stderr)}",

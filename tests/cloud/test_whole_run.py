@@ -28,10 +28,10 @@ def matrix(tmp_path, machines):
     return write
 
 
-def start_and_hold(matrix, cloud, out, tmp_path):
+def start_and_hold(matrix, cloud, out, tmp_path, **changes):
     """A run whose first trial has begun, and waits for the file `go`."""
     line = f"touch {tmp_path}/begun; for _ in $(seq 3000); do [ -e {tmp_path}/go ] && break; sleep 0.1; done"
-    path = matrix(cloud, {"driver": "command", "run": line})
+    path = matrix(cloud, {"driver": "command", "run": line}, **changes)
     run = subprocess.Popen([*FSBENCH, "run", path, "--out", out, "--yes"], stderr=subprocess.PIPE, text=True)
     eventually(
         lambda: (tmp_path / "begun").exists() or run.poll() is not None, "the first trial", seconds=200
@@ -84,6 +84,29 @@ def test_resume_after_kill_9_finishes_on_the_same_machine(aws, matrix, tmp_path)
     assert [row["status"] for row in read_rows(out)] == ["ok", "ok"]
     assert len(aws.sent(aws.CREATE)) == 1
     assert not aws.resources()
+
+
+def test_a_reclaimed_machine_fails_one_trial_and_is_replaced(aws, matrix, tmp_path):
+    run = start_and_hold(matrix, aws, tmp_path / "out", tmp_path, reconnect_timeout="1s")
+    aws.lose(aws.instances()[0].id)
+    (tmp_path / "go").touch()
+    errors = run.communicate()[1]
+
+    assert run.returncode == 3, errors
+    lost, finished = read_rows(tmp_path / "out")
+    assert (lost["status"], finished["status"]) == ("failed", "ok")
+    assert lost["host"] != finished["host"]
+    assert not aws.resources()
+
+
+def test_resume_buys_nothing_once_the_budget_is_spent(linode, matrix, tmp_path):
+    out = tmp_path / "out"
+    path = matrix(linode, {"driver": "command", "run": "true", "duration": "1h"})
+    fsbench("run", path, "--out", out, "--yes", "--set", "budget=10m", status=3)
+    record = json.loads((out / "run.json").read_text())
+    (out / "run.json").write_text(json.dumps(record | {"spent_seconds": 590}))
+    assert "The budget ended the run" in fsbench("resume", out, status=3).stderr
+    assert len(linode.sent(linode.CREATE)) == 1
 
 
 def test_a_failure_on_the_machine_removes_it(linode, matrix, tmp_path):

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.cli import fsbench
 from tests.support.disks import started
-from tests.support.matrices import TRIVIAL
+from tests.support.matrices import TRIVIAL, fio
 from tests.support.waiting import eventually
 
 pytestmark = [pytest.mark.guest, pytest.mark.xdist_group("guest")]
@@ -41,3 +41,11 @@ def test_a_reboot_fails_only_the_trial_at_hand(guest, run):
     failed, ok = run.rows()
     assert (failed["status"], ok["status"]) == ("failed", "ok")
     assert "rebooted" in failed["message"]
+
+
+def test_a_loop_disk_is_capped_under_cgroup_v2(guest, run):
+    target = {"user": "bench", "disks": [{"type": "loop", "size": "64MiB", "iops": 50}]}
+    [row] = run([], fio(size="1MiB", duration="3s"), target)
+    assert "capped" in row["flags"]
+    assert float(row["ops_per_s"]) < 65
+    assert guest.run("find /sys/fs/cgroup -maxdepth 1 -name 'fsb-*'") == ""

@@ -168,6 +168,7 @@ def test_a_disk_that_someone_formats_between_set_ups_is_left_alone(tmp_path, dis
     ("keys", "words"),
     [
         ({"workload": fio(bs="lots")}, ["matrix.yaml:", "bs=lots"]),
+        ({"workload": fio(bs=["4k", "lots", "8k"])}, ["w[bs=lots]"]),
         ({"workload": fio(directt=1)}, ["directt", "direct?"]),
         (
             {

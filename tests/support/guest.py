@@ -80,10 +80,10 @@ class Guest:
         """The output of a script that root runs, and that has to succeed."""
         return self._host.output(f"set -e\n{script}", f"run `{script}`", timeout).strip()
 
-    def target(self, *disks, user="root", **changes):
+    def target(self, *named_disks, user="root", **changes):
         """An entry for a matrix's `targets`."""
         hosts = [f"{user}@guest"]
-        named = {"disks": list(disks)} if disks else {}
+        named = {"disks": list(named_disks)} if named_disks else {}
         return {"provider": "ssh", "hosts": hosts, "ssh_config": str(self.ssh_config), **named, **changes}
 
     def set_pmem_mode(self, mode):

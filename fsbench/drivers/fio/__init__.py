@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Hashable, Mapping, Sequence
+from typing import Self
 
 from fsbench.drivers.base import Driver, Output, Situation, Step, Storage, filling_seconds, report_interval
 from fsbench.drivers.fio import layout
@@ -97,11 +98,15 @@ class Fio(Driver[FioSettings]):
         return (Tool("fio", "fio", "fio fio-engine-libaio" if "libaio" in self._engines else "fio"),)
 
     def dry_run(self) -> Shell:
-        text = write_job(
-            Section(job.name, _without(job.options, "directory")) for job in self._measuring(Situation(1))
-        )
+        return self.dry_run_together([self])
+
+    @classmethod
+    def dry_run_together(cls, drivers: Sequence[Self]) -> Shell:
+        # fio spends a tenth of a second on calibrating its clock, however little it has to parse.
+        jobs = (job for driver in drivers for job in driver._measuring(Situation(1)))
+        text = write_job(Section(job.name, _without(job.options, "directory", "numjobs")) for job in jobs)
         return script(
-            *([_REQUIRE_SOUND_LIBPMEM] if "libpmem" in self._engines else []),
+            *([_REQUIRE_SOUND_LIBPMEM] if any("libpmem" in driver._engines for driver in drivers) else []),
             Shell(f"{command('printf', '%s', text)} >job.fio"),
             Shell("FSBENCH_OUT=. fio --parse-only job.fio"),
         )
