@@ -1,6 +1,7 @@
-"""Sizes, durations and shares, as people type and read them."""
+"""Sizes, durations, times and shares, as people type and read them."""
 
 import re
+from datetime import UTC, datetime
 from functools import lru_cache
 
 KIB, MIB, GIB, TIB = 1 << 10, 1 << 20, 1 << 30, 1 << 40
@@ -65,3 +66,8 @@ def format_duration(seconds: float) -> str:
     if hours:
         return f"{hours}h{minutes:02}m"
     return f"{minutes}m{rest:02}s" if minutes else f"{rest}s"
+
+
+def format_time(seconds: float) -> str:
+    """Seconds since the epoch, as ISO 8601 in UTC."""
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

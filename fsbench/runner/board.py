@@ -10,13 +10,14 @@ from fsbench.matrix.model import Comparison, Matrix
 from fsbench.results.columns import SCHEMA_VERSION
 from fsbench.results.writer import ResultsWriter, Row
 from fsbench.runner.progress import Progress
-from fsbench.runner.record import RunRecord, timestamp
+from fsbench.runner.record import RunRecord
 from fsbench.runner.spending import Spending
 from fsbench.runner.tally import Tally
 from fsbench.schedule.blocks import Setup, Trial, trial_named
 from fsbench.schedule.estimate import setup_seconds
 from fsbench.schedule.scheduler import Block, Scheduler
 from fsbench.trial.outcome import Outcome, without_figures
+from fsbench.units import format_time
 
 
 @dataclass(frozen=True)
@@ -152,7 +153,7 @@ class Board:
             **identity,
             "setup_id": place.setup_id,
             "block": trial.block,
-            "started_at": timestamp(outcome.started),
+            "started_at": format_time(outcome.started),
             "host": place.host,
             "stopping": self._matrix.repeats.stopping,
             **trial.variant.columns,

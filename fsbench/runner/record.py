@@ -16,10 +16,11 @@ from fsbench.matrix.load import reload_matrix
 from fsbench.matrix.model import Matrix
 from fsbench.results.columns import SCHEMA_VERSION
 from fsbench.results.record import load_records
+from fsbench.units import format_time
 
 
-def timestamp(seconds: float | None = None) -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
+def timestamp() -> str:
+    return format_time(time.time())
 
 
 def compact_timestamp() -> str:

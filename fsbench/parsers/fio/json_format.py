@@ -5,7 +5,6 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from typing import Any
 
 from fsbench.parsers.figures import positive
@@ -21,6 +20,7 @@ from fsbench.parsers.fio.report import (
     Report,
 )
 from fsbench.parsers.measurement import Figures
+from fsbench.units import format_time
 
 Json = Mapping[str, Any]
 
@@ -113,7 +113,7 @@ def _read_report(document: Json) -> tuple[Report, _Clock | None]:
     # `elapsed` is rounded up to seconds, but includes ramps and earlier groups.
     elapsed = max((float(entry.get("elapsed", 0)) - 1 for entry in entries), default=0)
     begun_by = printed - max([elapsed, *(job.seconds() for job in report.jobs)])
-    report.started_at = datetime.fromtimestamp(begun_by, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    report.started_at = format_time(begun_by)
     return report, _Clock(printed, begun_by)
 
 

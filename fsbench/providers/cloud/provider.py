@@ -13,9 +13,10 @@ from fsbench.providers.base import Leftover, Machine, Provider, RunContext
 from fsbench.providers.cloud import access, lease, teardown
 from fsbench.providers.cloud.keys import Keys
 from fsbench.providers.cloud.ledger import Entry, open_entry, read_entries
-from fsbench.providers.cloud.resources import Account, format_time
+from fsbench.providers.cloud.resources import Account
 from fsbench.providers.cloud.settings import CloudSettings
 from fsbench.providers.cloud.waiting import CloudError, clock
+from fsbench.units import format_time
 
 T = TypeVar("T", bound=CloudSettings)
 

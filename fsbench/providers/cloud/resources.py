@@ -5,17 +5,14 @@ import re
 import socket
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Protocol
 
 from fsbench.providers.cloud.ledger import MACHINE_NAME, Entry
+from fsbench.units import format_time
 
 # Short, since a Linode tag holds 50 characters with its value, and a run id takes 40.
 RUN, MACHINE, OWNER, EXPIRES = "fsb-run", "fsb-machine", "fsb-owner", "fsb-expires"
-
-
-def format_time(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def tags_for(entry: Entry) -> dict[str, str]:

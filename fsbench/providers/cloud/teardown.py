@@ -9,8 +9,9 @@ from fsbench.errors import FsbenchError
 from fsbench.providers.base import Leftover
 from fsbench.providers.cloud.keys import Keys
 from fsbench.providers.cloud.ledger import Entry, Request
-from fsbench.providers.cloud.resources import Account, Claim, Resource, format_time
+from fsbench.providers.cloud.resources import Account, Claim, Resource
 from fsbench.providers.cloud.waiting import UNSTOPPABLE, CloudError, attempts, clock
+from fsbench.units import format_time
 
 # For this long after a resource was asked for, a search that misses it proves nothing.
 SETTLE_SECONDS = 300
